@@ -1,0 +1,1 @@
+"""A language and compiler for solving PDEs with neural networks."""

@@ -1,0 +1,1 @@
+"""What is general to every solve. Imports neither SymPy nor Lark."""
