@@ -1,0 +1,1 @@
+"""Forms and a plan -> the source of a Python module."""

@@ -1,0 +1,1 @@
+"""Forms and the stated method -> every choice, with its reason."""
