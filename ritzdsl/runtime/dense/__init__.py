@@ -1,0 +1,1 @@
+"""Stated methods: one fixed parallel network, trained on one fixed sample."""
