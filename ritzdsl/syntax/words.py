@@ -1,0 +1,27 @@
+"""The language's reserved words, and the form of each statement as messages show it."""
+
+STATEMENT_FORMS = {
+    "domain": "domain x in [0, 1], y in [0, 2]",
+    "time": "time t in [0, 1]",
+    "parameter": "parameter k in [1, 10]",
+    "axisymmetric": "axisymmetric r",
+    "periodic": "periodic x",
+    "field": "field u, v[2]",
+    "unknown": "unknown k = 1",
+    "eigenvalue": "eigenvalue lambda[4]",
+    "let": "let k = 2",
+    "equation": "equation -lap(u) = 1",
+    "minimize": "minimize integral(u_x^2 / 2 - u)",
+    "on": "on x = 0: u = 1",
+    "constraint": "constraint integral(u) = 0",
+    "data": 'data "readings.csv"',
+    "guess": "guess u = 1",
+    "exact": "exact u = sin(x)",
+    "report": "report total = integral(u)",
+    "tolerance": "tolerance 1e-8",
+    "objective": "objective ritz",
+    "network": "network pnn(subnets = 16)",
+    "sample": "sample sobol(interior = 4096)",
+    "train": "train newton(steps = 50)",
+}
+OPERATOR_WORDS = ("in", "if", "then", "else", "and", "or", "not", "for")

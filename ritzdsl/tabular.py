@@ -1,0 +1,227 @@
+"""The one reader of tables of numbers, as people and spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from unicodedata import normalize
+
+import numpy as np
+
+from ritzdsl.errors import Diagnostic, RitzError, Span
+from ritzdsl.text import counted, decoded, listed, read_bytes
+
+SEPARATORS = ("\t", ";", ",", " ")
+MAX_TITLE_LINES = 200
+NOT_MEASURED = frozenset({"", "nan", "na", "n/a", "#n/a"})
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_UNIT = re.compile(r"\s+[(\[][^()\[\]]*[)\]]$")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A file's rows under its header. Empty rows and rows that start with `#` are not among them."""
+
+    file: str
+    text: str
+    separator: str
+    header: tuple[str, ...]
+    header_line: int  # 0 where a file of numbers has none
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def lines(self) -> Sequence[int]:
+        """The line of the file on which each row ends."""
+        if self._numbers is not None:
+            return range(self.header_line + 1, self.header_line + 1 + len(self._numbers))
+        return [line for line, _ in self._records]
+
+    @cached_property
+    def rows(self) -> list[list[str]]:
+        """The cells as text, one for each column."""
+        return [cells for _, cells in self._records]
+
+    def column(self, name: str | int, required: bool = False) -> np.ndarray:
+        """A column's numbers, with NaN for an empty cell unless every cell is `required`."""
+        if isinstance(name, str) and self.header.count(name) != 1:
+            raise self._header_refusal(name)
+        place = self.header.index(name) if isinstance(name, str) else name
+        if self._numbers is not None:
+            return self._numbers[:, place]
+        cells = [row[place].replace("−", "-") for row in self.rows]
+        self._check_marks(cells, place)
+        return np.array([self._number(cell, row, place, required) for row, cell in enumerate(cells)], dtype=float)
+
+    def refusal(self, row: int | None, name: str | int | None, message: str, remedy: str = "") -> RitzError:
+        """An error that points at a cell, at a whole row, or with no row at the header."""
+        place = self.header.index(name) if isinstance(name, str) else name
+        return self._refusal(self.header_line if row is None else self.lines[row], place, message, remedy)
+
+    def _refusal(self, line: int, place: int | None, message: str, remedy: str) -> RitzError:
+        line = max(line, 1)
+        text = self.text.split("\n", line)[line - 1]
+        cell = r"[^ ]+" if self.separator == " " else f'(?:^|(?<={self.separator}))(?:"[^"]*"|[^{self.separator}])*'
+        found = None if place is None else next(islice(re.finditer(cell, text), place, None), None)
+        start, end = found.span() if found else (0, len(text))
+        span = Span(line, start + 1, line, max(end, start + 1) + 1)
+        return RitzError(Diagnostic(message, span, remedy), file=self.file, text=self.text)
+
+    def _header_refusal(self, name: str) -> RitzError:
+        if name in self.header:
+            return self.refusal(None, name, f"two columns are named `{name}`", "rename or remove one")
+        remedy = f"its columns are {listed(filter(None, self.header))}; add this one, or rename one"
+        return self.refusal(None, None, f"the file has no column `{name}`", remedy)
+
+    @cached_property
+    def _body(self) -> str:
+        return "".join(self.text.split("\n", self.header_line)[self.header_line :]).rstrip()
+
+    @cached_property
+    def _numbers(self) -> np.ndarray | None:
+        """The whole body at C speed, where it is plain numbers and nothing else."""
+        if not self._body:
+            return None
+        try:
+            numbers = np.loadtxt(io.StringIO(self._body), delimiter=self.separator, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        whole = numbers.shape == (self._body.count("\n") + 1, len(self.header)) and np.isfinite(numbers).all()
+        return numbers if whole else None
+
+    @cached_property
+    def _records(self) -> list[tuple[int, list[str]]]:
+        records, width = [], len(self.header)
+        for line, cells in self._split():
+            if not any(cells) or (cells[0].startswith("#") and self._is_comment(cells)):
+                continue
+            if any(cells[width:]):
+                remedy = "give every column a name"
+                if self.separator == ",":
+                    remedy += "; with decimal commas, separate the cells by `;`"
+                message = f"row {line} has {counted(len(cells), 'cell')}, but the header has {width}"
+                raise self._refusal(line, width, message, remedy)
+            if len(cells) < width and self.separator == " ":
+                message = f"row {line} has {counted(len(cells), 'cell')}, but the header has {width}"
+                raise self._refusal(line, None, message, "spaces cannot show which is empty; separate by commas")
+            records.append((line, cells[:width] + [""] * (width - len(cells))))
+        return records
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        """`#3` in a column of labels is a label; `#0.5` in a column of numbers is a row struck out."""
+        labelled = re.fullmatch(r"#\w+", cells[0]) and len(cells) == len(self.header) > 1
+        return not (labelled and all(_NUMBER.fullmatch(cell) or not cell for cell in cells[1:]))
+
+    def _split(self) -> Iterator[tuple[int, list[str]]]:
+        reader = _reader(self._body.split("\n"), self.separator)
+        try:
+            for cells in reader:
+                yield self.header_line + reader.line_num, [cell.strip() for cell in cells]
+        except csv.Error:
+            line = self.header_line + reader.line_num
+            raise self._refusal(line, None, f"row {line} cannot be read", "check its quotation marks") from None
+
+    def _number(self, cell: str, row: int, place: int, required: bool) -> float:
+        if _NUMBER.fullmatch(cell) and math.isfinite(number := float(cell.replace(",", "."))):
+            return number
+        if cell.lower() not in NOT_MEASURED:
+            remedy = "write a plain number, with no unit and no thousands separator"
+            raise self._cell_refusal(row, place, f"`{cell[:40]}` is not a finite number", remedy)
+        if required:
+            raise self._cell_refusal(row, place, "the cell has no value", "fill it in, or remove the row")
+        return math.nan
+
+    def _check_marks(self, cells: list[str], place: int) -> None:
+        """Refuses a mark that may separate thousands: reading it as a decimal mark is wrong by 1,000."""
+        commas = [row for row, cell in enumerate(cells) if "," in cell]
+        points = [row for row, cell in enumerate(cells) if "." in cell]
+        if commas and not points and self.separator == ",":
+            doubtful = commas if all(_GROUPED.fullmatch(cells[row]) for row in commas) else []
+        else:
+            doubtful = [row for row in min(commas, points, key=len) if _GROUPED.fullmatch(cells[row])]
+        if doubtful:
+            cause = f"the mark in `{cells[doubtful[0]]}` may be a decimal mark or may separate thousands"
+            raise self._cell_refusal(doubtful[0], place, cause, "use one decimal mark, and no thousands separator")
+
+    def _cell_refusal(self, row: int, place: int, cause: str, remedy: str) -> RitzError:
+        column = f"`{self.header[place]}`" if self.header[place] else place + 1
+        return self.refusal(row, place, f"row {self.lines[row]}, column {column}: {cause}", remedy)
+
+
+def read_sheet(path: str | Path, names: Collection[str] | None = None) -> Sheet:
+    """Reads a file whose header has some of these names, or with None a file of numbers under any header."""
+    text = re.sub("\r\n?", "\n", decoded(read_bytes(Path(path))))
+    head = text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
+    found = _numbers_header(head) if names is None else _named_header(head, names)
+    if found is None:
+        if "\0" in text[:1000]:
+            cause = "this is not a text file", "save it as CSV"
+        elif names is None:
+            cause = "the file has no row of two or more numbers", "write one row for each point, its value last"
+        else:
+            cause = f"no header row names {listed(names, 'or')}", "put the columns' names in the row above the numbers"
+        raise RitzError(Diagnostic(cause[0], Span(1, 1, 1, 2), cause[1]), file=str(path), text=text)
+    return Sheet(str(path), text, *found)
+
+
+def _reader(lines: list[str], separator: str) -> "csv._reader":  # type: ignore[name-defined]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    clipped = line[: csv.field_size_limit() - 1].replace("\0", "")
+    return [cell.strip() for cell in next(_reader([clipped.strip(" ")], separator), [])]
+
+
+def _is_numbers(cells: list[str]) -> bool:
+    filled = [cell.replace("−", "-") for cell in cells if cell]
+    return len(filled) > 1 and all(map(_NUMBER.fullmatch, filled))
+
+
+def _named_header(head: list[str], names: Collection[str]) -> tuple[str, tuple[str, ...], int] | None:
+    """The row, and the way to split it, that give the most known names. A title's words give way to cells."""
+    best, best_score = None, (0, False, 0.0)
+    for line, text in enumerate(head, 1):
+        for separator in SEPARATORS:
+            cells = _recognised(_cells(text.lstrip("#% "), separator), names)
+            known = len(set(cells).intersection(names))
+            score = (known, separator != " " and len(cells) > 1, known / max(len(cells), 1))
+            if known and len(cells) == 1:
+                separator = ";"  # a lone column has no separator, so its commas are decimal
+            if known and score > best_score:
+                best, best_score = (separator, cells, line), score
+    return best
+
+
+def _recognised(cells: list[str], names: Collection[str]) -> tuple[str, ...]:
+    """The header's names, with `T (K)` read as `T` and `X` as `x` where nothing else has that name."""
+    header = [normalize("NFC", cell) for cell in cells]
+    for simplify in (lambda name: _UNIT.sub("", name), lambda name: _UNIT.sub("", name).casefold()):
+        missing = [name for name in names if name not in header]
+        keys = [simplify(name) for name in missing]
+        wanted = {key: name for key, name in zip(keys, missing, strict=True) if keys.count(key) == 1}
+        header = [cell if cell in names else wanted.get(simplify(cell), cell) for cell in header]
+    return tuple(header)
+
+
+def _numbers_header(head: list[str]) -> tuple[str, tuple[str, ...], int] | None:
+    """The last row before the first row of numbers."""
+    for line, text in enumerate(head):
+        for separator in SEPARATORS:
+            cells = _cells(text, separator)
+            if _is_numbers(cells):
+                above = next((n for n in range(line, 0, -1) if any(_cells(head[n - 1], separator))), 0)
+                titles = _cells(head[above - 1], separator) if above else []
+                fits = len(titles) == len(cells) and not any(map(_NUMBER.fullmatch, titles))
+                if len(titles) == len(cells) and not fits:  # a first row with a bad cell is still a row
+                    return separator, ("",) * len(cells), above - 1
+                return separator, tuple(titles) if fits else ("",) * len(cells), line
+    return None
