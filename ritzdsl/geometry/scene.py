@@ -1,0 +1,110 @@
+"""A box, the surfaces that come near it, and what lies between them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ritzdsl.geometry.facets import Facets
+from ritzdsl.geometry.measure import Measure, with_axis, without_axis
+from ritzdsl.geometry.surfaces import Plane, Quadric, Surface
+
+OUTSIDE = -1  # the label of what is not in the domain
+Classifier = Callable[[np.ndarray], np.ndarray]
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`classify` gives points their labels, which change only across the surfaces and facets."""
+
+    low: np.ndarray
+    high: np.ndarray
+    rounding: np.ndarray  # along each axis, the distance below which two places are the same
+    size: float  # the length over which an implicit function may vary
+    classify: Classifier
+    surfaces: Sequence[Surface] = ()
+    facets: Facets | None = None
+
+    @property
+    def dimension(self) -> int:
+        return len(self.low)
+
+    def holding(self, candidates: Iterable[Surface | Facets | None]) -> "Scene":
+        """This scene with those of the candidates that come near its box."""
+        low, high = self.low - self.rounding, self.high + self.rounding
+        surfaces, corners = {}, []
+        for item in candidates if self.dimension else ():
+            if isinstance(item, Facets):
+                corners.append(item.near(low, high).corners)
+            elif item is not None:
+                factors = item.factors if isinstance(item, Quadric) else (item,)
+                surfaces.update({factor: None for factor in factors if factor.meets(low, high)})
+        facets = Facets(np.concatenate(corners)) if sum(map(len, corners)) else None
+        return Scene(self.low, self.high, self.rounding, self.size, self.classify, list(surfaces), facets)
+
+    def within(self, low: np.ndarray, high: np.ndarray) -> "Scene":
+        return replace(self, low=low, high=high).holding([*self.surfaces, self.facets])
+
+    @cached_property
+    def interior(self) -> "Scene":
+        """This scene without what only touches its box."""
+        if not self.surfaces and not self.facets:
+            return self
+        low, high = self.low + self.rounding, self.high - self.rounding
+        surfaces = [s for s in self.surfaces if not isinstance(s, Plane) or s.meets(low, high)]
+        facets = (self.facets and self.facets.near(low, high)) or None
+        return Scene(self.low, self.high, self.rounding, self.size, self.classify, surfaces, facets)
+
+    def flats(self, axis: int) -> list[float]:
+        """The positions of the planes and facets that are at right angles to an axis."""
+        found = [s.position for s in self.surfaces if isinstance(s, Plane) and s.axis == axis]
+        if self.facets:
+            low, high = self.facets.low[:, axis], self.facets.high[:, axis]
+            found += low[high - low <= self.rounding[axis]].tolist()
+        return found
+
+    def section(self, axis: int, *positions: float, classify: Classifier | None = None) -> "Scene":
+        """The scene, of one dimension fewer, in the planes `x[axis] = position` laid over each other."""
+        low, high, rounding = (without_axis(v, axis) for v in (self.low, self.high, self.rounding))
+        classify = classify or (lambda points: self.classify(with_axis(points, axis, positions[0])))
+        found: list[Surface | Facets] = []
+        for position in positions if len(low) else ():
+            found += [s.sliced(axis, position, self.rounding[axis]) for s in self.surfaces]
+            found += [self.facets.sliced(axis, position, self.rounding[axis])] if self.facets else []
+        return Scene(low, high, rounding, self.size, classify).holding(found)
+
+    def probe(self) -> np.ndarray:
+        """A point of the box, off its planes of symmetry, where surfaces tend to touch."""
+        return self.low + (self.high - self.low) * (0.4617 + 0.0131 * (np.arange(self.dimension) % 7))
+
+
+@dataclass
+class Cut:
+    """Quadrature for what a scene holds, gathered in parts."""
+
+    volumes: dict[int, list[Measure]] = field(default_factory=dict)
+    boxes: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    skins: dict[Pair, list[Measure]] = field(default_factory=dict)  # by (higher, lower) label
+    whole: bool = False
+
+    def add_volume(self, label: int, measure: Measure) -> None:
+        self.volumes.setdefault(label, []).append(measure)
+
+    def add_box(self, label: int, low: np.ndarray, high: np.ndarray) -> None:
+        if label in self.boxes:
+            low, high = np.minimum(low, self.boxes[label][0]), np.maximum(high, self.boxes[label][1])
+        self.boxes[label] = low, high
+
+    def add_skin(self, behind: int, ahead: int, measure: Measure) -> None:
+        """Keep a surface whose normals point from one label to another, with normals to the lower."""
+        if behind < ahead:
+            behind, ahead, measure = ahead, behind, measure.flipped()
+        self.skins.setdefault((behind, ahead), []).append(measure)
+
+    def absorb(self, other: "Cut", place: Callable[[Measure], Measure] = lambda measure: measure) -> None:
+        for label, measures in other.volumes.items():
+            self.add_volume(label, place(Measure.join(measures)))
+        for pair, measures in other.skins.items():
+            self.add_skin(*pair, place(Measure.join(measures)))

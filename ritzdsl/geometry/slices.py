@@ -1,0 +1,6 @@
+def stack_slices(*a):
+    raise NotImplementedError
+
+
+def turning_points(*a):
+    raise NotImplementedError
