@@ -1,0 +1,3 @@
+from ritzdsl.cli.main import main
+
+main()

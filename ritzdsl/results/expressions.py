@@ -1,0 +1,74 @@
+"""Expressions of the language, evaluated on a solution."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ritzdsl.errors import refusal
+from ritzdsl.problem import read_expression
+from ritzdsl.problem.atoms import Jet
+from ritzdsl.problem.calculus import expand_derivatives
+from ritzdsl.problem.numeric import evaluate
+from ritzdsl.results.columns import grouped
+
+if TYPE_CHECKING:
+    from ritzdsl.results.solution import Solution
+
+NAMED = re.compile(r"\s*([^\W\d]\w*)\s*=(?!=)(.*)", re.DOTALL)
+
+
+def expression_columns(
+    solution: "Solution", texts: Sequence[str], points: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Each text is `EXPR` or `NAME = EXPR`, and gives one column for each real component."""
+    problem = solution.program.source.problem
+    taken = set(grouped([*solution.coordinates, *solution.outputs]))
+    expressions = {}
+    for text in texts:
+        name, body = found.groups() if (found := NAMED.fullmatch(text)) else (text.strip(), text)
+        if found and name in taken:
+            raise refusal(f"there is already a column `{name}`", remedy="give the expression another name")
+        taken.add(name)
+        expressions |= read_expression(problem, body.strip(), name)
+    expressions = {name: expand_derivatives(expression, problem) for name, expression in expressions.items()}
+
+    symbols = {symbol for expression in expressions.values() for symbol in expression.free_symbols}
+    values = scalars(solution) | jets(solution, [s for s in symbols if isinstance(s, Jet)], points)
+    values |= {coordinate.symbol: points[:, axis] for axis, coordinate in enumerate(problem.coordinates)}
+    if not symbols <= values.keys():
+        raise refusal(
+            "this expression has no value at a single point", remedy="make it a `report` in the spec"
+        )
+    return {name: evaluate(e, values) + np.zeros(len(points)) for name, e in expressions.items()}
+
+
+def scalars(solution: "Solution") -> dict[Any, Any]:
+    problem, found = solution.program.source.problem, solution.values
+    names = {unknown.symbol: unknown.name for unknown in problem.unknowns}
+    if problem.eigenvalue:
+        names[problem.eigenvalue.symbol] = f"{problem.eigenvalue.name}[{solution.chosen_mode or 1}]"
+    return {**problem.constants, **{symbol: found.get(name, math.nan) for symbol, name in names.items()}}
+
+
+def jets(solution: "Solution", wanted: list[Jet], points: np.ndarray) -> dict[Any, Any]:
+    first, values = min(solution.outputs.values()), {}
+    for at in {jet.at for jet in wanted}:
+        moved = points.copy()
+        for axis, value in at:
+            moved[:, axis] = value
+        orders = sorted({jet.axes for jet in wanted if jet.at == at})
+        table = solution.derivatives(moved, orders)
+        values |= {j: table[:, orders.index(j.axes), first + j.component] for j in wanted if j.at == at}
+    return values
+
+
+def constant_value(solution: "Solution", text: str) -> float:
+    """A number, or an expression such as `pi / 2` in the spec's constants."""
+    parts = list(read_expression(solution.program.source.problem, text, "value").values())
+    known = scalars(solution)
+    if len(parts) != 1 or not parts[0].free_symbols <= known.keys():
+        raise refusal(f"`{text}` is not one real number", remedy="write, for instance, --at x=0.5")
+    return float(evaluate(parts[0], known))

@@ -1,0 +1,45 @@
+"""A network as a JAX function of named coordinates. A standalone export carries a copy of this code."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from ritzdsl.results.columns import gather, grouped, scatter
+
+
+def in_float64(function: Callable[[jax.Array], jax.Array]) -> Callable[[jax.Array], jax.Array]:
+    """`function` of a vector, computed in float64 and returned in the vector's own precision."""
+
+    # Large output weights cancel, which float32 cannot follow. Each derivative is wrapped in its turn,
+    # because `grad` does half its work after the `with` block has ended.
+    @jax.custom_jvp
+    def precise(point: jax.Array) -> jax.Array:
+        with jax.enable_x64(True):
+            return function(point.astype(jnp.float64)).astype(point.dtype)
+
+    @precise.defjvp
+    def tangent(points: tuple[jax.Array], directions: tuple[jax.Array]) -> tuple[jax.Array, jax.Array]:
+        return precise(*points), in_float64(jax.jacfwd(function))(*points) @ directions[0]
+
+    return precise
+
+
+def by_name(
+    network: Callable[[jax.Array], jax.Array], names: Sequence[str], outputs: Mapping[str, int]
+) -> Callable[..., dict[str, jax.Array]]:
+    """A function of the coordinates, by name or in order, that broadcasts and returns every field."""
+    at_points = jnp.vectorize(in_float64(network), signature="(a)->(o)")
+    order = list(grouped(names))
+
+    def fields(*values: Any, **named: Any) -> dict[str, jax.Array]:
+        given = dict(zip(order, values, strict=False), **named)
+        columns = scatter(given, names, jnp)
+        if len(given) != len(values) + len(named) or set(columns) != set(names):
+            raise TypeError(f"give each of {', '.join(order)} once")
+        coordinates = jnp.broadcast_arrays(*(jnp.asarray(columns[name]) * 1.0 for name in names))
+        found = at_points(jnp.stack(coordinates, axis=-1))
+        return gather({name: found[..., place] for name, place in outputs.items()}, jnp)
+
+    return fields
