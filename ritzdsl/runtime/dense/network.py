@@ -17,6 +17,7 @@ from ritzdsl.runtime.system import Jet, Laplacian, Slot
 
 Layer = tuple[jax.Array, jax.Array]  # weights (sub-networks, outputs, inputs), biases (sub-networks, outputs)
 
+_FILL = 0.4  # radians over half an axis, for each sine unit along it
 _STACKED_FROM = 4  # space dimensions from which the gradient travels as one array
 _NUMBERS_AT_ONCE = 1 << 18  # in one stream, when evaluating at many points
 
@@ -36,6 +37,7 @@ class Frame:
     size: tuple[float, ...]
     reads: tuple[tuple[bool, ...], ...]  # whether each component depends on each axis
     periodic: tuple[int, ...] = ()
+    unknown_count: int = 0
 
     @classmethod
     def plain(cls, bounds: Any, dimension: int, components: int = 1) -> Self:
@@ -75,7 +77,7 @@ class DenseNetwork(eqx.Module):
 
     inner: tuple[Layer, ...]
     c: jax.Array  # (components, sub-networks)
-    unknowns: jax.Array  # the problem's unknown numbers, each in its own unit
+    unknowns: jax.Array  # the problem's unknown numbers, as relative changes from their guesses
     frame: Frame = eqx.field(static=True)
     activation: str = eqx.field(static=True)
     kind: ClassVar[str] = "dense"
@@ -94,12 +96,13 @@ class DenseNetwork(eqx.Module):
         return cls._starting(frame, inner, activation)
 
     @classmethod
-    def waves(cls, frame: Frame, seed: int, subnets: int, frequency: float) -> Self:
-        """Sub-networks of one sine each, which turn by up to `frequency` over half of each axis."""
+    def waves(cls, frame: Frame, seed: int, subnets: int) -> Self:
+        """Sub-networks of one sine each, over as wide a band of frequencies as so many can fill."""
         random, count = np.random.default_rng(seed), len(frame.size) * subnets
         axes = frame.input_axes
         reach = (np.diff(frame.bounds)[:, 0] / 2 / frame.unit)[axes]
         reach[np.isin(axes, frame.periodic)] = np.pi
+        frequency = _FILL * subnets ** (1 / len(frame.bounds)) * min(1.0, np.sqrt(3 / len(frame.bounds)))
         weights = random.uniform(-frequency, frequency, (count, 1, len(axes))) / reach
         phases = random.uniform(-np.pi, np.pi, (count, 1))
         return cls._starting(frame, [(weights, phases), (np.ones((count, 1, 1)), 0 * phases)], "sin")
@@ -107,7 +110,7 @@ class DenseNetwork(eqx.Module):
     @classmethod
     def _starting(cls, frame: Frame, inner: Sequence[Any], activation: str) -> Self:
         c = np.zeros((len(frame.size), len(inner[0][0]) // len(frame.size)))
-        return cls(*jax.device_put((tuple(inner), c, np.zeros(0))), frame, activation)
+        return cls(*jax.device_put((tuple(inner), c, np.zeros(frame.unknown_count))), frame, activation)
 
     @property
     def weight_count(self) -> int:
@@ -190,10 +193,16 @@ class DenseNetwork(eqx.Module):
     def derivatives(self, points: np.ndarray, wanted: Sequence[tuple[int, ...]]) -> np.ndarray:
         components = len(self.c)
         slots = tuple(Jet(k, tuple(sorted(axes))) for axes in wanted for k in range(components))
+        return self.tabulate(points, slots).reshape(len(points), len(wanted), components)
+
+    def tabulate(self, points: np.ndarray, slots: tuple[Slot, ...]) -> np.ndarray:
+        """`jets` at any number of points, a fixed number at a time so that it compiles once."""
         size = max(16, min(4096, _NUMBERS_AT_ONCE // self.unit_count))
+        padded = np.zeros((max(1, -(-len(points) // size)) * size, len(self.frame.bounds)))
+        padded[: len(points)] = points
         with jax.enable_x64(True):
-            jets = in_batches(lambda batch: _jets(self, batch, slots), size, np.asarray(points, dtype=float))
-        return jets.reshape(len(points), len(wanted), components)
+            batches = [_jets(self, batch, slots) for batch in np.split(padded, len(padded) // size)]
+        return np.concatenate(batches)[: len(points)]
 
     def cells(self) -> np.ndarray:
         return np.array(self.frame.bounds)[None]
@@ -235,17 +244,6 @@ def _select(output: Streams, slots: Sequence[Slot], of: Callable[[Any, int], jax
 
 
 _jets = jax.jit(DenseNetwork.jets, static_argnums=2)
-
-
-def in_batches(function: Callable[..., Any], size: int, *arrays: np.ndarray) -> np.ndarray:
-    """`function` over the rows of `arrays`, always `size` at a time, so that it compiles once."""
-    count = len(arrays[0])
-    results = []
-    for first in range(0, max(count, 1), size):
-        rows = np.minimum(np.arange(first, first + size), count - 1)
-        batch = [array[rows] if count else np.zeros((size, *array.shape[1:])) for array in arrays]
-        results.append(function(*batch))
-    return np.concatenate(results)[:count]
 
 
 _STANDALONE = '''\

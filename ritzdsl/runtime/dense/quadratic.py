@@ -1,0 +1,154 @@
+"""The quadratic model of an objective around a network, from each term's pointwise derivatives.
+
+Every term gives rows `A` with a sign and a target each: the gradient is `A^T targets`, and the curvature
+`A^T diag(signs) A` is the Hessian in c, and the Gauss-Newton matrix in the other weights.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.linalg
+from jax.flatten_util import ravel_pytree
+
+from ritzdsl.runtime.dense.network import DenseNetwork
+from ritzdsl.runtime.dense.objectives import Terms
+from ritzdsl.runtime.dense.scales import slot_units
+from ritzdsl.runtime.dense.terms import Points, Term
+
+_ENTRIES_AT_ONCE = 1 << 22
+
+
+class Rows(NamedTuple):
+    matrix: np.ndarray  # (points, rows, weights)
+    signs: np.ndarray  # (points, rows)
+    targets: np.ndarray
+
+
+def moving(model: DenseNetwork, inner: bool) -> tuple[jax.Array, Callable[[jax.Array], DenseNetwork]]:
+    """The weights that a step moves as one vector, and the way back to a model."""
+    flat, unravel = ravel_pytree((model.inner if inner else (), model.c, model.unknowns))
+
+    def rebuild(vector: jax.Array) -> DenseNetwork:
+        layers, c, unknowns = unravel(vector)
+        return DenseNetwork(layers or model.inner, c, unknowns, model.frame, model.activation)
+
+    return flat, rebuild
+
+
+class Linearisation:
+    """Rows of the terms by the moving weights, at one model."""
+
+    def __init__(self, model: DenseNetwork, terms: Terms, inner: bool) -> None:
+        self.model, self.inner = model, inner
+        self.size = model.weight_count if inner else model.c.size + model.unknowns.size
+        self.scalars, self._scalar_slopes = _scalars_and_slopes(terms.scalars, model, inner)
+
+    def rows(self, term: Term, chosen: np.ndarray | None = None, most: int = 2048) -> Iterator[Rows]:
+        """At the `chosen` points or at all of them, a batch at a time."""
+        at = jax.tree.map(np.asarray, term.at)
+        batch = max(16, min(most, _ENTRIES_AT_ONCE // self.size // (1 + len(term.slots))))
+        if chosen is None:
+            chosen = np.arange(len(at))
+            batch = -(-len(at) // -(-len(at) // batch))
+        for first in range(0, len(chosen), batch):
+            places = chosen[first : first + batch]
+            part = Term(at[np.resize(places, batch)], term.function, term.slots, term.squared)
+            found = _rows(part, self.model, self.scalars, self._scalar_slopes, self.inner)
+            yield Rows(*(np.asarray(array)[: len(places)] for array in found))
+
+
+@partial(jax.jit, static_argnums=2)
+def _scalars_and_slopes(scalars: Callable[..., jax.Array], model: DenseNetwork, inner: bool) -> tuple:
+    flat, rebuild = moving(model, inner)
+    return scalars(model), jax.jacrev(lambda vector: scalars(rebuild(vector)))(flat)
+
+
+@partial(jax.jit, static_argnums=4)
+def _rows(term: Term, model: DenseNetwork, scalars: jax.Array, slopes: jax.Array, inner: bool) -> tuple:
+    at, count = term.at, len(term.slots)
+    state = jnp.hstack([model.jets(at.points, term.slots), at.blend @ scalars])
+    units = np.append(slot_units(model.frame, term.slots), np.ones(scalars.shape[1]))
+    local, signs, targets = jax.vmap(partial(_pointwise, term, units))(at, state)
+    by_scalars = jnp.einsum("nrq,nm,mqp->nrp", local[:, :, count:], at.blend, slopes)
+    return _by_weights(model, term, local[:, :, :count], inner) + by_scalars, signs, targets
+
+
+def _pointwise(term: Term, units: np.ndarray, at: Points, state: jax.Array) -> tuple:
+    """One point's rows by its jets and scalars."""
+    count = len(term.slots)
+
+    def function(state: jax.Array) -> jax.Array:
+        return term.function(at.points, state[:count], at.normals, state[count:])
+
+    if term.squared:
+        root = jnp.sqrt(2 * at.weights)
+        targets = root * function(state)
+        return root * jax.jacfwd(function)(state), jnp.ones_like(targets), targets
+    slope = jax.grad(lambda state: at.weights * function(state).sum())
+    values, vectors = jnp.linalg.eigh(jnp.nan_to_num(jax.jacfwd(slope)(state)) * np.outer(units, units))
+    rows = jnp.vstack([jnp.sqrt(jnp.abs(values))[:, None] * vectors.T / units, slope(state)])
+    signs = jnp.sign(values) * (jnp.abs(values) > 1e-15 * jnp.abs(values).max())
+    return rows, jnp.append(signs, 0.0), jnp.zeros(len(rows)).at[-1].set(1.0)
+
+
+def _by_weights(model: DenseNetwork, term: Term, local: jax.Array, inner: bool) -> jax.Array:
+    if not inner:
+        owner = np.eye(len(model.c))[[slot.component for slot in term.slots]]
+        rows = jnp.einsum("nrs,sc,skn->nrck", local, owner, model.features(term.at.points, term.slots))
+        return jnp.pad(rows.reshape(*rows.shape[:2], -1), ((0, 0), (0, 0), (0, model.unknowns.size)))
+
+    def at_one(point: jax.Array, cotangents: jax.Array) -> jax.Array:
+        _, pull = jax.vjp(lambda m: m.jets(point[None], term.slots)[0], model)
+        return jax.vmap(lambda cotangent: moving(pull(cotangent)[0], inner)[0])(cotangents)
+
+    return jax.vmap(at_one)(term.at.points, local)
+
+
+class Quadratic(NamedTuple):
+    """`gradient . z + z . curvature z / 2` for a step `basis @ z`, whose squared length is `metric . z^2`."""
+
+    gradient: np.ndarray
+    curvature: np.ndarray
+    metric: np.ndarray  # relative to the largest curvature
+    basis: np.ndarray | None  # None: the weights themselves
+
+
+def _signed(linear: Linearisation, terms: Terms, gradient: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """The rows of each sign. Their share of the gradient is added to `gradient` on the way."""
+    for term in terms.sums:
+        for matrix, signs, targets in linear.rows(term):
+            gradient += targets.ravel() @ matrix.reshape(-1, linear.size)
+            yield from ((sign, matrix[signs == sign]) for sign in (1, -1) if np.any(signs == sign))
+
+
+def by_normal_equations(linear: Linearisation, terms: Terms) -> Quadratic:
+    gradient, curvature = np.zeros(linear.size), np.zeros((linear.size, linear.size), order="F")
+    for sign, rows in _signed(linear, terms, gradient):
+        curvature = scipy.linalg.blas.dsyrk(sign, rows.T, 1.0, curvature, lower=True, overwrite_c=True)
+    return Quadratic(gradient, curvature, np.full(linear.size, np.abs(np.diag(curvature)).max()), None)
+
+
+def by_whitening(linear: Linearisation, terms: Terms, floor: float) -> Quadratic:
+    """In a basis where the convex part is the identity, down to `floor` times its largest singular value.
+
+    Sub-networks nearly depend on each other, so normal equations in c would lose half the digits.
+    """
+    gradient = np.zeros(linear.size)
+    triangles = {sign: np.zeros((linear.size, linear.size), order="F") for sign in (1, -1)}
+    for sign, rows in _signed(linear, terms, gradient):
+        block = min(32, linear.size)
+        triangles[sign] = scipy.linalg.lapack.dtpqrt(0, block, triangles[sign], rows, overwrite_a=True)[0]
+    if not np.isfinite(triangles[1]).all():
+        return Quadratic(gradient, triangles[1], np.ones(linear.size), None)
+    _, singular, vectors = np.linalg.svd(triangles[1])
+    largest = singular[0] or 1.0
+    lengths = np.hypot(singular, floor * largest)
+    basis = vectors.T / lengths
+    concave = triangles[-1] @ basis
+    return Quadratic(
+        gradient @ basis, np.eye(linear.size) - concave.T @ concave, (largest / lengths) ** 2, basis
+    )

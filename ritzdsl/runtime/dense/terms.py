@@ -1,0 +1,91 @@
+"""An objective as weighted sums over fixed points, which `jax.grad` differentiates a few points at a time."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ritzdsl.runtime.dense.network import DenseNetwork
+from ritzdsl.runtime.system import Slot
+
+# (point, jets, normal, scalars) -> rows, as `System.bind` makes them.
+Bound = Callable[..., jax.Array]
+
+# A stream of this many numbers stays in the CPU's cache, which makes a gradient twice as fast.
+_CPU_STREAM, _ACCELERATOR_STREAM = 1 << 13, 1 << 24
+
+
+class Points(eqx.Module):
+    points: Any  # (n, axes)
+    normals: Any  # (n, space)
+    weights: Any  # (n,)
+    blend: Any  # (n, nodes): interpolates the scalars, which are known at some times and parameters
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, which: Any) -> "Points":
+        return jax.tree.map(lambda array: array[which], self)
+
+    def chunks(self, most: int) -> "Points":
+        """Equal chunks along a new first axis, filled up with points of no weight."""
+        count = -(-len(self) // most)
+        places = np.arange(count * -(-len(self) // count)).reshape(count, -1)
+        chunks = self[np.minimum(places, len(self) - 1)]
+        return Points(chunks.points, chunks.normals, chunks.weights * (places < len(self)), chunks.blend)
+
+
+class Term(eqx.Module):
+    """The weighted sum over some points of a function's rows, or of their squares."""
+
+    at: Points
+    function: Bound = eqx.field(static=True)
+    slots: tuple[Slot, ...] = eqx.field(static=True)
+    squared: bool = eqx.field(static=True)
+
+    def __call__(self, model: DenseNetwork, scalars: jax.Array) -> jax.Array:
+        return _chunked_sum(self._sum, (model, scalars), self.at.chunks(chunk_size(model)))
+
+    def rows(self, model: DenseNetwork, scalars: jax.Array) -> jax.Array:
+        """(points, rows): the function at every point."""
+        rows = jax.lax.map(partial(self.rows_at, model, scalars), self.at.chunks(chunk_size(model)))
+        return rows.reshape(-1, rows.shape[-1])[: len(self.at)]
+
+    def rows_at(self, model: DenseNetwork, scalars: jax.Array, at: Points) -> jax.Array:
+        jets = model.jets(at.points, self.slots)
+        return jax.vmap(self.function)(at.points, jets, at.normals, at.blend @ scalars)
+
+    def _sum(self, variables: tuple[DenseNetwork, jax.Array], at: Points) -> jax.Array:
+        rows = self.rows_at(*variables, at)
+        return jnp.sum(at.weights[:, None] * (rows**2 if self.squared else rows))
+
+
+def chunk_size(model: DenseNetwork) -> int:
+    stream = _CPU_STREAM if jax.default_backend() == "cpu" else _ACCELERATOR_STREAM
+    return max(32, stream // model.unit_count)
+
+
+def _accumulate(function: Callable[[Points], Any], chunks: Points, zero: Any) -> Any:
+    if len(chunks) == 1:
+        return function(chunks[0])
+    return jax.lax.scan(lambda total, at: (jax.tree.map(jnp.add, total, function(at)), None), zero, chunks)[0]
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _chunked_sum(function: Callable[[Any, Points], jax.Array], variables: Any, chunks: Points) -> jax.Array:
+    """A sum whose gradient is gathered in the same pass, so no chunk's activations are ever stored."""
+    return _accumulate(partial(function, variables), chunks, jnp.zeros(()))
+
+
+def _sum_and_gradient(function: Callable[[Any, Points], jax.Array], variables: Any, chunks: Points) -> Any:
+    zero = jnp.zeros(()), jax.tree.map(jnp.zeros_like, variables)
+    return _accumulate(partial(jax.value_and_grad(function), variables), chunks, zero)
+
+
+_chunked_sum.defvjp(
+    _sum_and_gradient, lambda _, gradient, weight: (jax.tree.map(lambda part: weight * part, gradient), None)
+)

@@ -1,0 +1,1 @@
+"""Convergence studies: one setting varied over several seeds, with the fitted rate beside the theory's."""
