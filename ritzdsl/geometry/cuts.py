@@ -5,8 +5,8 @@ import numpy as np
 from ritzdsl.errors import refusal
 from ritzdsl.geometry.measure import Measure, box_rule, with_axis
 from ritzdsl.geometry.roots import distinct, smooth_roots
-from ritzdsl.geometry.scene import OUTSIDE, Cut, Pair, Scene
-from ritzdsl.geometry.slices import stack_slices
+from ritzdsl.geometry.scene import OUTSIDE, Cut, Pair, PairCodes, Scene
+from ritzdsl.geometry.slices import plan_slices, stack_slices
 from ritzdsl.geometry.surfaces import Implicit
 from ritzdsl.geometry.sweep import sweep
 
@@ -22,7 +22,7 @@ def cut_box(scene: Scene, order: tuple[int, ...], skins: bool = True) -> Cut:
     elif scene.dimension == 2:
         cut = sweep(inner, order, skins)
     elif scene.dimension == 3:
-        cut = stack_slices(inner, order, skins, face)
+        cut = _solids(inner, order, skins)
     else:
         message = "in more than three dimensions, only boxes and balls can be integrated over"
         raise refusal(message, remedy="use one box or one ball")
@@ -35,12 +35,11 @@ def cut_box(scene: Scene, order: tuple[int, ...], skins: bool = True) -> Cut:
 
 def face(scene: Scene, axis: int, below: float, above: float, order: tuple[int, ...]) -> dict[Pair, Measure]:
     """A flat face, by the labels just under `x[axis] = below` and just over `above`, where its points lie."""
-    step, codes = 2 * scene.rounding[axis], {(OUTSIDE, OUTSIDE): OUTSIDE}
+    step, codes = 2 * scene.rounding[axis], PairCodes()
 
     def classify(points: np.ndarray) -> np.ndarray:
         both = np.concatenate([with_axis(points, axis, below - step), with_axis(points, axis, above + step)])
-        pairs = zip(*scene.classify(both).reshape(2, -1).tolist(), strict=True)
-        return np.array([codes.setdefault(pair, len(codes)) for pair in pairs], dtype=int)
+        return codes(scene.classify(both).reshape(2, -1))
 
     section = scene.section(axis, *{below, above}, classify=classify)
     volumes = cut_box(section, order[:axis] + order[axis + 1 :], skins=False).volumes
@@ -50,6 +49,17 @@ def face(scene: Scene, axis: int, below: float, above: float, order: tuple[int, 
         for pair, code in codes.items()
         if code in volumes
     }
+
+
+def _solids(scene: Scene, order: tuple[int, ...], skins: bool) -> Cut:
+    plan = plan_slices(scene)
+    cut, axis = stack_slices(scene, plan, order, skins), plan.axis
+    flats = distinct(scene.flats(axis), scene.low[axis], scene.high[axis], scene.rounding[axis])[1:-1]
+    for position in flats if skins else ():
+        for (below, above), measure in face(scene, axis, position, position, order).items():
+            if below != above:
+                cut.add_skin(below, above, measure)
+    return cut
 
 
 def _add_sides(scene: Scene, order: tuple[int, ...], cut: Cut) -> None:

@@ -188,8 +188,14 @@ class Domain:
         return tuple(np.broadcast_to(order, self.dimension).tolist())
 
     def pieces(self, low: Array, high: Array, order: Sequence[int]) -> list[Piece]:
-        """One piece for each material in a box, with rules for degree `2 order - 1` along each axis."""
+        """One piece for each material in a box, with rules for degree `2 order - 1`.
+
+        That is the degree along each axis in a whole piece, and the total degree in a cut one.
+        """
         low, high = np.array(low, dtype=float), np.array(high, dtype=float)
+        if self._polar and (low <= self.low).all() and (high >= self.high).all():
+            volume, skin = round_volume(self._polar, max(order)), round_skin(self._polar, max(order))
+            return [Piece(0, self.low, self.high, False, volume, skin, {})]
         cut = cut_box(self._scene(low, high), tuple(order))
         skins = {pair: self._revolved(Measure.join(parts)) for pair, parts in cut.skins.items()}
         pieces = []
@@ -240,18 +246,21 @@ class Domain:
 
     @property
     def _round(self) -> Round | None:
-        """The shape, if polar coordinates suit it."""
+
         return self.shape if isinstance(self.shape, Round) and self.dimension > 1 else None
 
-    @property
-    def _is_uniform(self) -> bool:
-        """Whether nothing divides it. Beyond three dimensions, a ball's rules cannot follow what does."""
-        return self.dimension > 3 or not (self.breaks or self.regions or self.radial is not None)
+    @cached_property
+    def _polar(self) -> Round | None:
+        """The shape, if polar rules suit it. Beyond three dimensions there are no others."""
+        if not self._round or self.dimension > 3:
+            return self._round
+        divided = self.breaks or self.regions or self.radial is not None
+        return None if divided or max(self._round.semi_axes) > 2 * min(self._round.semi_axes) else self._round
 
     def quadrature(self, order: Order) -> Measure:
         orders = self._orders(order)
-        if self._round and self._is_uniform:
-            return round_volume(self._round, max(orders))
+        if self._polar:
+            return round_volume(self._polar, max(orders))
         cuts = [cut_box(self._scene(*tile), orders, skins=False) for tile in self._tiles()]
         return self._revolved(
             Measure.join([m for cut in cuts for parts in cut.volumes.values() for m in parts])
@@ -259,8 +268,8 @@ class Domain:
 
     def boundary_quadrature(self, order: Order) -> Measure:
         orders = self._orders(order)
-        if self._round and self._is_uniform and (self.dimension > 3 or isinstance(self.shape, Ball)):
-            return round_skin(self._round, max(orders))
+        if self._polar:
+            return round_skin(self._polar, max(orders))
         return Measure.join(
             [piece.boundary for tile in self._tiles() for piece in self.pieces(*tile, orders)]
         )
@@ -318,6 +327,8 @@ class Domain:
 
     def corners(self) -> list[Corner]:
         """In the plane, where the boundary or an interface turns or branches. In space, re-entrant edges."""
+        if self.dimension == 3:
+            return features.reentrant_edges(self._surroundings(regions=False))
         return features.plane_corners(self._surroundings()) if self.dimension == 2 else []
 
     def planes(self) -> list[tuple[int, float]]:

@@ -136,6 +136,9 @@ def _true_edges(scene: Scene, axis: int, segments: np.ndarray, owners: np.ndarra
     middles, normals = (np.concatenate(arrays) for arrays in zip(*frames, strict=True))
     step = 2 * normals * (np.abs(normals) @ scene.rounding)[:, None]
     sides = scene.classify(np.concatenate([middles - step, middles + step])).reshape(2, -1).T
+    for factor in (1e3, 1e6) if scene.blurred else ():
+        wider = scene.classify(np.concatenate([middles - factor * step, middles + factor * step]))
+        sides = np.where(sides[:, :1] == sides[:, 1:], wider.reshape(2, -1).T, sides)
     keep = sides[:, 0] != sides[:, 1]
     if keep.sum() > 1:
         # Shapes that share an edge each bring a copy, whose ends may differ a little along it.

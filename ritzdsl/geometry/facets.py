@@ -135,19 +135,24 @@ class Facets:
         depth = ((points[:, None] - corners) * inward).sum(axis=2)
         return (depth >= -reach * np.linalg.norm(inward, axis=2)).all(axis=1)
 
+    def close_to(
+        self, points: np.ndarray, reach: float
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """In batches: each point and facet that are within `reach`, and the distance to the facet's plane."""
+        for point, facet in points_in_boxes(points, self.low - reach, self.high + reach):
+            distances = np.abs(((points[point] - self.corners[facet, 0]) * self.normals[facet]).sum(axis=1))
+            close = np.flatnonzero(distances <= reach)
+            close = close[self._spans(facet[close], points[point[close]], reach)]
+            yield point[close], facet[close], distances[close]
+
     def touches(self, points: np.ndarray, reach: float, normals: np.ndarray | None = None) -> np.ndarray:
         """Whether each point is within `reach` of a facet, and of one with its normal if that is given."""
-        flat = points.reshape(-1, points.shape[-1])
-        touching = np.zeros(len(flat), dtype=bool)
-        for point, facet in points_in_boxes(flat, self.low - reach, self.high + reach):
-            close = (
-                np.abs(((flat[point] - self.corners[facet, 0]) * self.normals[facet]).sum(axis=1)) <= reach
-            )
+        touching = np.zeros(points.shape[:-1], dtype=bool)
+        for point, facet, _ in self.close_to(points.reshape(-1, points.shape[-1]), reach):
             if normals is not None:
-                close &= are_parallel(normals[point], self.normals[facet])
-            point, facet = point[close], facet[close]
-            touching[point[self._spans(facet, flat[point], reach)]] = True
-        return touching.reshape(points.shape[:-1])
+                point = point[are_parallel(normals[point], self.normals[facet])]
+            touching.flat[point] = True
+        return touching
 
     def crossings(self, starts: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Where lines along an axis meet the facets: the line, the point and the facet's normal."""

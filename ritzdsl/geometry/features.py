@@ -1,16 +1,17 @@
 """What a solver or a picture needs to know of a shape: its extent, its corners and its outline."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from ritzdsl.geometry.cuts import cut_box, interval_ends
 from ritzdsl.geometry.edges import Edges, edges_of, segment_normals
 from ritzdsl.geometry.facets import points_in_boxes
+from ritzdsl.geometry.measure import with_axis
 from ritzdsl.geometry.roots import distinct
 from ritzdsl.geometry.scene import OUTSIDE, Scene
-from ritzdsl.geometry.slices import turning_points
+from ritzdsl.geometry.turning import turning_points
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ def extent(scene: Scene, axis: int) -> tuple[float, float] | None:
         arcs = [x for edges in tiles for arc in edges.arcs for x in (arc.low, arc.high)]
         found = np.concatenate([arcs, *(edges.segments[:, :, axis].ravel() for edges in tiles)])
     else:
-        found = turning_points(scene, axis)[0]
+        found = np.array(turning_points(scene, axis)[0] + scene.flats(axis))
     slabs = list(pairwise(distinct(found, scene.low[axis], scene.high[axis], scene.rounding[axis]).tolist()))
 
     def is_filled(slab: tuple[float, float]) -> bool:
@@ -94,4 +95,20 @@ def plane_corners(scene: Scene) -> list[Corner]:
         rim = ends[bounding[ends]]
         angle = (np.where(leaving[rim], -directions[rim], directions[rim]).sum() + 1e-7) % (2 * np.pi) - 1e-7
         corners.append(Corner(points[ends[0]], max(float(angle), 0.0) if len(rim) else 2 * np.pi))
+    return corners
+
+
+def reentrant_edges(scene: Scene) -> list[Corner]:
+    """The edges along an axis that have the domain in three of the four quarters round them."""
+    flats = [distinct(scene.flats(k), scene.low[k], scene.high[k], scene.rounding[k])[1:-1] for k in range(3)]
+    corners = []
+    for axis, j, k in ((0, 1, 2), (1, 0, 2), (2, 0, 1)):
+        quarters = 4 * scene.rounding * with_axis(np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)]), axis, 0.0)
+        for place in product(flats[j], flats[k]):
+            ends = interval_ends(scene.section(k, place[1]).section(j, place[0]))
+            points = with_axis(np.tile(place, (len(ends), 1)), axis, ends)
+            around = ((points[1:] + points[:-1])[:, None] / 2 + quarters).reshape(-1, 3)
+            reentrant = (scene.classify(around) != OUTSIDE).reshape(-1, 4).sum(axis=1) == 3
+            changes = np.flatnonzero(np.diff(np.r_[False, reentrant, False]))
+            corners += [Corner(points[a], 1.5 * np.pi, points[b]) for a, b in changes.reshape(-1, 2)]
     return corners

@@ -45,7 +45,7 @@ def round_skin(shape: Round, order: int) -> Measure:
     axes = np.array(shape.semi_axes)
     # The area element of an ellipsoid is no polynomial: its terms fall by this much with each pair of degrees.
     decay = (axes.max() - axes.min()) / (axes.max() + axes.min())
-    sphere = _sphere(len(axes), order + (int(-28 / log(decay)) if decay else 0))
+    sphere = _sphere(len(axes), order + (int(-28 / log(decay)) if decay and len(axes) <= 3 else 0))
     normals = sphere.points / axes
     lengths = np.linalg.norm(normals, axis=1)
     weights = sphere.weights * lengths * axes.prod()

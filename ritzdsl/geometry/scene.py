@@ -8,6 +8,7 @@ import numpy as np
 
 from ritzdsl.geometry.facets import Facets
 from ritzdsl.geometry.measure import Measure, with_axis, without_axis
+from ritzdsl.geometry.segments import joined
 from ritzdsl.geometry.surfaces import Plane, Quadric, Surface
 
 OUTSIDE = -1  # the label of what is not in the domain
@@ -26,6 +27,7 @@ class Scene:
     classify: Classifier
     surfaces: Sequence[Surface] = ()
     facets: Facets | None = None
+    blurred: bool = False  # the labels are read just off the scene, so they change only near its surfaces
 
     @property
     def dimension(self) -> int:
@@ -42,7 +44,7 @@ class Scene:
                 factors = item.factors if isinstance(item, Quadric) else (item,)
                 surfaces.update({factor: None for factor in factors if factor.meets(low, high)})
         facets = Facets(np.concatenate(corners)) if sum(map(len, corners)) else None
-        return Scene(self.low, self.high, self.rounding, self.size, self.classify, list(surfaces), facets)
+        return replace(self, surfaces=list(surfaces), facets=facets)
 
     def within(self, low: np.ndarray, high: np.ndarray) -> "Scene":
         return replace(self, low=low, high=high).holding([*self.surfaces, self.facets])
@@ -55,7 +57,7 @@ class Scene:
         low, high = self.low + self.rounding, self.high - self.rounding
         surfaces = [s for s in self.surfaces if not isinstance(s, Plane) or s.meets(low, high)]
         facets = (self.facets and self.facets.near(low, high)) or None
-        return Scene(self.low, self.high, self.rounding, self.size, self.classify, surfaces, facets)
+        return replace(self, surfaces=surfaces, facets=facets)
 
     def flats(self, axis: int) -> list[float]:
         """The positions of the planes and facets that are at right angles to an axis."""
@@ -68,16 +70,27 @@ class Scene:
     def section(self, axis: int, *positions: float, classify: Classifier | None = None) -> "Scene":
         """The scene, of one dimension fewer, in the planes `x[axis] = position` laid over each other."""
         low, high, rounding = (without_axis(v, axis) for v in (self.low, self.high, self.rounding))
+        blurred = self.blurred or classify is not None
         classify = classify or (lambda points: self.classify(with_axis(points, axis, positions[0])))
         found: list[Surface | Facets] = []
         for position in positions if len(low) else ():
             found += [s.sliced(axis, position, self.rounding[axis]) for s in self.surfaces]
-            found += [self.facets.sliced(axis, position, self.rounding[axis])] if self.facets else []
-        return Scene(low, high, rounding, self.size, classify).holding(found)
+            if self.facets:
+                traces = self.facets.sliced(axis, position, self.rounding[axis])
+                found.append(Facets(joined(traces.corners)) if len(low) == 2 and traces else traces)
+        return Scene(low, high, rounding, self.size, classify, blurred=blurred).holding(found)
 
     def probe(self) -> np.ndarray:
         """A point of the box, off its planes of symmetry, where surfaces tend to touch."""
         return self.low + (self.high - self.low) * (0.4617 + 0.0131 * (np.arange(self.dimension) % 7))
+
+
+class PairCodes(dict[Pair, int]):
+    """Gives each pair of labels a label of its own."""
+
+    def __call__(self, labels: np.ndarray) -> np.ndarray:
+        self[OUTSIDE, OUTSIDE] = OUTSIDE
+        return np.array([self.setdefault((a, b), len(self)) for a, b in labels.T.tolist()], dtype=int)
 
 
 @dataclass
@@ -103,8 +116,8 @@ class Cut:
             behind, ahead, measure = ahead, behind, measure.flipped()
         self.skins.setdefault((behind, ahead), []).append(measure)
 
-    def absorb(self, other: "Cut", place: Callable[[Measure], Measure] = lambda measure: measure) -> None:
-        for label, measures in other.volumes.items():
-            self.add_volume(label, place(Measure.join(measures)))
-        for pair, measures in other.skins.items():
-            self.add_skin(*pair, place(Measure.join(measures)))
+    def absorb(self, section: "Cut", axis: int, position: float, thickness: float) -> None:
+        for label, measures in section.volumes.items():
+            self.add_volume(label, Measure.join(measures).lifted(axis, position).scaled(thickness))
+        for pair, measures in section.skins.items():
+            self.add_skin(*pair, Measure.join(measures).lifted(axis, position).scaled(thickness))

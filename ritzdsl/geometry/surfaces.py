@@ -53,6 +53,10 @@ class Surface(ABC):
         """What is left in the plane `x[axis] = position`, whose place is known to `tolerance`."""
 
     @abstractmethod
+    def mapped(self, matrix: np.ndarray) -> "Surface":
+        """The same surface in coordinates y, where `x = matrix y`."""
+
+    @abstractmethod
     def meets(self, low: np.ndarray, high: np.ndarray) -> bool:
         """False if the surface stays outside this box."""
 
@@ -105,6 +109,9 @@ class Plane(Surface):
 
     def sliced(self, axis: int, position: float, tolerance: float) -> "Plane":
         return Plane(self.normal[:axis] + self.normal[axis + 1 :], self.offset - self.normal[axis] * position)
+
+    def mapped(self, matrix: np.ndarray) -> "Plane":
+        return Plane(tuple(self.normal @ matrix), self.offset)
 
     def meets(self, low: np.ndarray, high: np.ndarray) -> bool:
         ends = [(n * a, n * b) for n, a, b in zip(self.normal, low.tolist(), high.tolist(), strict=True)]
@@ -188,6 +195,11 @@ class Quadric(Surface):
             return Quadric(matrix, linear, constant, origin, noise)
         return Plane(linear, float(np.dot(linear, origin)) - constant)
 
+    def mapped(self, matrix: np.ndarray) -> "Quadric":
+        form, linear, origin = self.arrays
+        origin = np.linalg.solve(matrix, origin)
+        return Quadric(tuple(matrix.T @ form @ matrix), tuple(linear @ matrix), self.constant, tuple(origin))
+
     def meets(self, low: np.ndarray, high: np.ndarray) -> bool:
         matrix = self.arrays[0]
         centre, half = (low + high) / 2, (high - low) / 2
@@ -232,6 +244,9 @@ class Implicit(Surface):
 
     def sliced(self, axis: int, position: float, tolerance: float) -> "Implicit":
         return Implicit(lambda points: self.level(with_axis(points, axis, position)))
+
+    def mapped(self, matrix: np.ndarray) -> "Implicit":
+        return Implicit(lambda points: self.level(points @ matrix.T))
 
     def meets(self, low: np.ndarray, high: np.ndarray) -> bool:
         count = (LINE_SAMPLES, 33, 13)[len(low) - 1]

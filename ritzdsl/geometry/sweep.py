@@ -15,8 +15,9 @@ from ritzdsl.geometry.spacing import Stretch, chebyshev_degree, chebyshev_steps,
 
 Frame = tuple[np.ndarray, np.ndarray]  # the box on which a label's polynomials are of unit size
 Rule = tuple[np.ndarray, np.ndarray, np.ndarray]  # anchors, offsets, weights
-# The error allowed for polynomials of half the highest degree, and of the highest.
-ACCURACY = np.array([1e-13, 1e-10])
+# The degrees of the polynomials that test a rule, as multiples of its order, and the errors allowed them.
+TEST_DEGREES = np.array([(0, 1), (1, 0), (0, 2), (2, 0), (1, 1)])
+ACCURACY = np.array([1e-13, 1e-13, 1e-11, 1e-11, 1e-11])
 HALVINGS = 8
 
 
@@ -29,18 +30,18 @@ class Cell:
     high: np.ndarray
 
 
-def sweep(scene: Scene, order: tuple[int, ...], skins: bool, frames: dict[int, Frame] | None = None) -> Cut:
-    """Quadrature for a plane scene. Without `frames`, each label's own bounding box is its frame."""
+def sweep(scene: Scene, order: tuple[int, ...], skins: bool) -> Cut:
+    """Quadrature for a plane scene, for polynomials on each label's bounding box."""
     cut, tiles = Cut(), [(edges, cells_of(edges)) for edges in edges_of(scene)]
     for cell in (cell for _, cells in tiles for cell in cells):
         cut.add_box(cell.label, cell.low, cell.high)
     cut.whole = len(cut.boxes) == 1 and not any(len(edges.segments) or edges.arcs for edges, _ in tiles)
-    frames = cut.boxes | (frames or {})
+
     for edges, cells in tiles:
         for cell in cells:
-            cut.add_volume(cell.label, _fill(edges, cell, frames[cell.label], order))
+            cut.add_volume(cell.label, _fill(edges, cell, cut.boxes[cell.label], order))
         if skins:
-            _cover(edges, frames, order, cut)
+            _cover(edges, order, cut)
     return cut
 
 
@@ -123,8 +124,8 @@ def _fill(edges: Edges, cell: Cell, frame: Frame, order: tuple[int, ...]) -> Mea
     return Measure(points[thick].reshape(-1, 2), np.outer(weights * (ceiling - floor), upward)[thick].ravel())
 
 
-def _cover(edges: Edges, frames: dict[int, Frame], order: tuple[int, ...], cut: Cut) -> None:
-    normals = segment_normals(edges.segments)
+def _cover(edges: Edges, order: tuple[int, ...], cut: Cut) -> None:
+    frames, normals = cut.boxes, segment_normals(edges.segments)
     for (start, stop), normal, sides in zip(
         edges.segments, normals, edges.segment_sides.tolist(), strict=True
     ):
@@ -144,8 +145,8 @@ def _cover(edges: Edges, frames: dict[int, Frame], order: tuple[int, ...], cut: 
 def _segment_count(start: np.ndarray, stop: np.ndarray, frame: Frame, order: tuple[int, ...]) -> int:
     """The Gauss points for a straight edge."""
     moving = [k for k in (0, 1) if start[k] != stop[k]]
-    frequency = sum(waves(order[k], start[k], stop[k], frame[0][k], frame[1][k]) for k in moving)
-    return gauss_count(frequency, sum(order[k] for k in moving))
+    frequency = max(waves(order[k], start[k], stop[k], frame[0][k], frame[1][k]) for k in moving)
+    return gauss_count(frequency, max(order[k] for k in moving) + len(moving) - 1)
 
 
 def _curved_rules(
@@ -162,8 +163,10 @@ def _curved_rules(
     rounding = edges.scene.rounding
     branches = [branch for graph in graphs for branch in graph.branches]
     stretch = Stretch.over(start, stop, branches, 2 * rounding[edges.axis])
-    count = 32 * (2 + sum(order) // 7)
+    count = 32 * (2 + max(order) // 6)
     anchors, offsets, rates = stretch(chebyshev_steps(count))
+    # Odd degrees, since the even powers of a square root hide it.
+    degrees = np.where(TEST_DEGREES, (TEST_DEGREES * order - 1) | 1, 0)[:, None]
     rows, tolerances = [], []
     for graph in graphs:
         points, normals = graph.points(anchors, offsets)
@@ -171,8 +174,8 @@ def _curved_rules(
         for low, high in frames:
             angles = np.arccos(np.clip((2 * points - low - high) / (high - low), -1, 1))
             noise = np.dot(order, rounding / (high - low)) / 4 + 2e-12 * isinstance(graph, Contour)
-            degrees = np.array([order, 2 * np.array(order) - 1])
-            rows.append(np.cos(degrees[:, None] * angles).prod(axis=2) * (density / density.mean()))
+
+            rows.append(np.cos(degrees * angles).prod(axis=2) * (density / density.mean()))
             tolerances.append(ACCURACY + noise)
     degree = chebyshev_degree(np.concatenate(rows), np.concatenate(tolerances))
     if degree > count - 6 and halvings:
