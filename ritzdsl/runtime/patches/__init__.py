@@ -1,0 +1,1 @@
+"""The default solver up to three axes: a parallel network whose sub-networks each live on one patch."""

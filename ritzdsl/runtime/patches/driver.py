@@ -1,0 +1,129 @@
+"""The default solver's rounds: fit to an aim, verify, and keep the best that has been verified."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from typing import Protocol
+
+import numpy as np
+
+
+from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Outcome, Run
+from ritzdsl.runtime.patches.discrete import Unsuited
+from ritzdsl.runtime.patches.method import Method, OutOfTime
+from ritzdsl.runtime.patches.network import PatchNetwork
+from ritzdsl.runtime.patches.operator import Operator
+from ritzdsl.runtime.patches.refinement import Refiner
+from ritzdsl.runtime.patches.steady import Steady
+from ritzdsl.runtime.patches.stops import Stop
+from ritzdsl.runtime.patches.tiles import Tiled
+from ritzdsl.runtime.system import System
+from ritzdsl.runtime.verdict import MARGIN, Evidence, conclude
+
+LOWEST_AIM = 3e-13  # the sine families are themselves no better than this
+FRUITLESS_ROUNDS = 3
+
+
+class Solver(Protocol):
+    unknowns: np.ndarray
+
+    @property
+    def function(self) -> Tiled | None:
+        """The latest solution."""
+
+    def fit(self, aim: float) -> None: ...
+
+    def verify(self, accuracy: float) -> Evidence: ...
+
+
+class Trainer:
+    def __init__(self, system: System, run: Run, objective: str = "galerkin") -> None:
+        self.system, self.run, self.objective = system, run, objective
+        self.tolerance = run.tolerance or DEFAULT_TOLERANCE
+        self.aim = max(LOWEST_AIM, min(self.tolerance, 1e-3))
+        self.exhausted = False
+        self._stop: Stop | None = None
+        self._best: tuple[Tiled, Evidence] | None = None
+        self._errors: list[float] = []
+        self._solver: Solver | None = None
+
+    def _make(self, objective: str) -> Solver:
+        system = self.system
+        marching = system.time is not None and objective != "residual"
+        operator = Operator(system, marching)
+        method = Method(operator, objective, self.run.seed, self.run)
+        features = np.zeros((0, len(operator.region.axes), 2))
+        refiner = Refiner(operator.region, self.aim, int(operator.orders[..., 1].max()), features)
+        earlier = self.run.start
+        start = (lambda points: earlier.derivatives(points, [()])[:, 0]) if earlier else None
+        if marching:
+            from ritzdsl.runtime.patches.marching import March
+
+            return March(method, refiner)
+        return Steady(method, refiner, start)
+
+    def fit(self) -> None:
+        """Take Newton's steps for `c`, and add sub-networks where the solution is rough, until the aim is met."""
+        with self._guard():
+            try:
+                self._solver = self._solver or self._make(self.objective)
+                self._solver.fit(self.aim)
+            except Unsuited:
+                self._solver = self._make("residual")
+                self._solver.fit(self.aim)
+
+    def verify(self) -> Evidence:
+        """Compare with an independent solution."""
+        assert self._solver and self._solver.function
+        evidence = Evidence(unknowns=self._solver.unknowns)
+        if not self._stop or self._stop.reason in ("stalled", "too slow"):
+            with self._guard():
+                evidence = self._solver.verify(1e-2 * self.aim)
+        function = self._solver.function
+        self.run.record("verified", sum(tile.c.size for tile in function.tiles), evidence.error if evidence.errors else None)
+        if self._best is None or evidence.error < self._best[1].error or evidence.shows(self.tolerance):
+            self._best = function, evidence
+        self._errors.append(evidence.error)
+        return evidence
+
+    def tighten(self) -> None:
+        """Lower the aim by as much as the last estimate fell short, or give up if that has stopped helping."""
+        errors = self._errors
+        fruitless = len(errors) > FRUITLESS_ROUNDS and errors[-1] > 0.5 * min(errors[:-FRUITLESS_ROUNDS])
+        if fruitless or self.aim <= LOWEST_AIM:
+            self._stop, self.exhausted = Stop("stalled", self._best[1].where if self._best else ""), True
+        reached = getattr(self._solver, "reached", self.aim)
+        shortfall = float(np.clip(0.4 * self.tolerance / (MARGIN * errors[-1] + 1e-300), 1e-3, 0.3))
+        self.aim = max(LOWEST_AIM, min(self.aim, reached) * shortfall)
+
+    @property
+    def best(self) -> tuple[PatchNetwork, Evidence, Diagnosis | None]:
+        """The best network, what the verifier made of it, and why training stopped short if it did."""
+        assert self._best
+        function, evidence = self._best
+        errors = evidence.relative_errors
+        worst = max(errors, key=errors.__getitem__) if errors else self.system.fields[0].name
+        return PatchNetwork.of(function), evidence, self._stop and self._stop.diagnosis(worst)
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        """Whatever ends the training, the best result is kept. Overflow in a trial step is no event."""
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        except OutOfTime:
+            self.exhausted = True
+        except MemoryError:
+            self._stop, self.exhausted = Stop("memory"), True
+        except Stop as stop:
+            self._stop, self.exhausted = stop, True
+
+
+def train(system: System, run: Run, objective: str = "galerkin") -> Outcome:
+    trainer = Trainer(system, run, objective)
+    while not trainer.exhausted:
+        trainer.fit()
+        if trainer.verify().shows(trainer.tolerance):
+            break
+        trainer.tighten()
+    return conclude(system, run, *trainer.best)

@@ -1,0 +1,128 @@
+"""Newton's method for the outer weights: damped, accelerated, and with pseudo-time where that fails."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ritzdsl.runtime.patches import assembly
+from ritzdsl.runtime.patches.assembly import Term
+from ritzdsl.runtime.patches.discrete import Discrete, Linearised
+from ritzdsl.runtime.patches.fronts import Factors
+from ritzdsl.runtime.patches.operator import State
+from ritzdsl.runtime.patches.scales import Moments, Scales, weighting
+
+MAX_STEPS = 40
+MAX_PSEUDO_STEPS = 60
+Correction = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Root:
+    z: np.ndarray
+    error: float  # the relative size of the next correction
+    linearised: Linearised
+    factors: Factors
+
+
+def accelerate(
+    correct: Correction, z: np.ndarray, step: np.ndarray, weights: np.ndarray, accuracy: float, patience: int = 25
+) -> tuple[np.ndarray, float]:
+    """Iterate `z += correct(z)`, with Anderson's mixing, while that is quick. Gives z and its next step's size."""
+    targets: list[np.ndarray] = []
+    steps: list[np.ndarray] = []
+    sizes = [float(np.linalg.norm(step * weights))]
+    best = z, sizes[0]
+    while best[1] > accuracy and len(sizes) <= patience:
+        targets, steps = [*targets[-7:], z + step], [*steps[-7:], (step * weights).ravel()]
+        z = targets[-1]
+        if len(steps) > 1:
+            mix = np.linalg.lstsq(np.diff(steps, axis=0).T, steps[-1], rcond=1e-10)[0]
+            z = z - np.tensordot(mix, np.diff(targets, axis=0), 1)
+        step = correct(z)
+        sizes.append(float(np.linalg.norm(step * weights)))
+        if not np.isfinite(sizes[-1]):
+            break
+        if sizes[-1] < best[1]:
+            best = z, sizes[-1]
+        if sizes[-1] > 4 * sizes[-2] or (len(sizes) > 3 and sizes[-1] > 0.2 * sizes[-4]):
+            break
+    return (z + step, sizes[-1]) if sizes[-1] <= accuracy else best
+
+
+class Newton:
+    def __init__(self, discrete: Discrete, accuracy: float, sizes: np.ndarray | None = None) -> None:
+        self.discrete, self.space, self.accuracy, self.sizes = discrete, discrete.space, accuracy, sizes
+
+    def state(self, z: np.ndarray) -> State:
+        return State(self.space, z[None, None])
+
+    def solve(self, z: np.ndarray) -> Root:
+        """The last iterate, converged or not."""
+        damping, previous = 1.0, np.inf
+        for _ in range(MAX_STEPS):
+            linearised = self.discrete.linearise(self.state(z), sizes=self.sizes)
+            factors = self.discrete.factor(linearised.terms)
+
+            def correct(z: np.ndarray, terms: list[Term] = linearised.terms, by: Factors = factors) -> np.ndarray:
+                return self._step(by, terms, self.discrete.rows(self.state(z)))
+
+            step = self._step(factors, linearised.terms, linearised.rows)
+            damping, z, step, weights = self._damped(correct, z, step, linearised.scales, min(1.0, 10 * damping))
+            error = float(np.linalg.norm(step * weights)) if damping else np.inf
+            if damping == 1:
+                z, error = accelerate(correct, z, step, weights, self.accuracy)
+            at_rounding = 0.3 * previous < error < 1e-5
+            if not damping or error <= self.accuracy or at_rounding:
+                break
+            previous = error
+        return Root(z, error, linearised, factors)
+
+    def _step(self, factors: Factors, terms: list[Term], rows: list[np.ndarray]) -> np.ndarray:
+        return -factors.solve(assembly.residual(self.space, terms, rows)[..., None])[0, :, 0]
+
+    def _weights(self, scales: Scales, *vectors: np.ndarray) -> np.ndarray:
+        sizes = [scales.sizes(Moments.of(self.space, z[None])) for z in vectors]
+        return weighting(self.space, np.max(sizes, axis=0))
+
+    def _damped(
+        self, correct: Correction, z: np.ndarray, step: np.ndarray, scales: Scales, damping: float
+    ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        """Shorten the step until the next one, by the same Jacobian, is shorter. The damping is 0 if none is."""
+        for _ in range(24 if np.isfinite(step).all() else 0):
+            trial = z + damping * step
+            following = correct(trial)
+            weights = self._weights(scales, z, trial, trial + damping * np.nan_to_num(following, posinf=0, neginf=0))
+            length, left = np.linalg.norm(step * weights), np.linalg.norm(following * weights)
+            if left <= max((1 - damping / 4) * length, self.accuracy) or max(left, length) < 1e-7:
+                return damping, trial, following, weights
+            bend = np.linalg.norm((following - (1 - damping) * step) * weights)
+            suggested = 0.5 * length * damping**2 / bend if np.isfinite(bend) else 0.0
+            damping = float(np.clip(suggested, damping / 10, damping / 2))
+            if damping * length < 1e-3 and damping < 1e-3:
+                break
+        return 0.0, z, step, step
+
+    def relax(self, z: np.ndarray, shift: float = 1e3) -> np.ndarray:
+        """Follow `u_t + residual = 0` by implicit steps that lengthen, until Newton's own steps are near."""
+        discrete, site = self.discrete, self.space.interior
+        operator, own = discrete.operator, np.arange(discrete.operator.components)
+        for _ in range(MAX_PSEUDO_STEPS):
+            linearised = discrete.linearise(self.state(z), sizes=self.sizes)
+            stiffness = linearised.scales.stiffness
+            mass = operator.jet_rows(self.state(z), site, [(j, 0) for j in own], True)
+            test = operator.zero(self.state(z), site, len(own), test=True)
+            test.jets[:, own, own, 0] = shift * stiffness * site.weights[:, None]
+            terms = [*linearised.terms, Term(site, mass.slopes, test)]
+            factors = discrete.factor(terms)
+            step = self._step(factors, linearised.terms, linearised.rows)
+            moved = self.space.jets(site, step[None])[..., 0]
+            following = self._step(factors, terms, [*discrete.rows(self.state(z + step)), moved])
+            weights = self._weights(linearised.scales, z, z + np.nan_to_num(step))
+            bend = np.linalg.norm(following * weights) / np.linalg.norm(step * weights)
+            if bend < 0.7:
+                z = z + step + following
+            shift *= float(np.clip(bend / 0.3, 0.1, 4)) if np.isfinite(bend) else 10
+            if not 1e-2 < shift < 1e14:
+                break
+        return z

@@ -1,0 +1,88 @@
+"""Patches: one material's piece of one cell, with its sub-networks tabulated."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ritzdsl.geometry import Measure, Piece
+from ritzdsl.geometry.measure import box_rule
+from ritzdsl.runtime.patches.basis import Basis, Derivatives, gauss_table, product_basis
+from ritzdsl.runtime.patches.cells import Cell
+
+
+@dataclass(eq=False)
+class Patch:
+    """Tables are with respect to the piece's bounding box mapped to [-1, 1]^d; `stretch` undoes that."""
+
+    cell: Cell
+    piece: Piece
+    order: tuple[int, ...]
+    seed: int | None
+    derivatives: Derivatives
+    _surface: tuple[bytes, np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        return np.asarray(self.piece.high) - self.piece.low
+
+    @cached_property
+    def volume(self) -> float:
+        return float(self.piece.volume.weights.sum())
+
+    @cached_property
+    def basis(self) -> Basis:
+        if self.piece.whole:
+            return product_basis(self.cell.sizes, self.seed)
+        inside = Measure(self.local(self.piece.volume.points), self.piece.volume.weights)
+        return product_basis(self.cell.sizes, self.seed, cut=True).restricted(inside)
+
+    @cached_property
+    def stretch(self) -> np.ndarray:
+        return np.array([np.prod(2 / self.widths[list(axes)]) for axes in self.derivatives])
+
+    @cached_property
+    def interior(self) -> np.ndarray:
+        """The table on the piece's own quadrature."""
+        if self.piece.whole:
+            return gauss_table(self.basis, self.order, self.derivatives)
+        return self.table(self.piece.volume.points)
+
+    def local(self, points: np.ndarray) -> np.ndarray:
+        return 2 * (points - self.piece.low) / self.widths - 1
+
+    def table(self, points: np.ndarray) -> np.ndarray:
+        return self.basis.table(self.local(points), self.derivatives)
+
+    def surface(self, measure: Measure) -> tuple[np.ndarray, np.ndarray]:
+        """The table on the patch's surface, and at each point the constant C of |v|^2 there <= C |v|^2 inside."""
+        key = measure.points.tobytes()
+        if self._surface is None or self._surface[0] != key:
+            table = self.table(measure.points)
+            self._surface = key, table, self._trace_constants(measure, table[:, 0])
+        return self._surface[1:]
+
+    def project(self, values: np.ndarray) -> np.ndarray:
+        """Coefficients (outputs, functions) of values (points, outputs) on the piece's quadrature."""
+        table = self.interior[:, 0]
+        weighted = values.T * self._projection_weights
+        coefficients = weighted @ table
+        # One correction, since the quadrature is not quite exact on the roughest functions.
+        return coefficients + (weighted - coefficients @ table.T * self._projection_weights) @ table
+
+    @cached_property
+    def _projection_weights(self) -> np.ndarray:
+        if not self.piece.whole:
+            return self.piece.volume.weights / self.volume
+        return gauss_weights(self.order)
+
+    def _trace_constants(self, measure: Measure, values: np.ndarray) -> np.ndarray:
+        assert measure.normals is not None
+        if self.piece.whole or not len(measure):
+            return np.abs(measure.normals) @ (np.square(self.cell.sizes) / self.widths)
+        weighted = values * np.sqrt(measure.weights / self.volume)[:, None]
+        return np.full(len(measure), np.linalg.eigvalsh(weighted.T @ weighted)[-1])
+
+
+def gauss_weights(order: tuple[int, ...]) -> np.ndarray:
+    return box_rule(np.zeros(len(order)), np.ones(len(order)), order).weights

@@ -1,0 +1,174 @@
+"""Growing the network: more units where the solution is smooth, smaller patches where it is not."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ritzdsl.runtime.patches.cells import Cell, split_at, subdivide
+from ritzdsl.runtime.patches.region import Region
+from ritzdsl.runtime.patches.roughness import Roughness
+
+GRADING = 0.25  # a patch beside a singular point is this share of its parent
+SLOW_DECAY = 0.4  # a tail that keeps more than this over two units is not that of a smooth function
+
+
+@dataclass(frozen=True)
+class Refiner:
+    region: Region
+    aim: float  # the roughness to reach
+    order: int  # of the equations
+    features: np.ndarray  # (count, axes, 2): boxes where the data need patches that small
+
+    @cached_property
+    def fewest(self) -> int:
+        return max(4, self.order + 3)
+
+    @cached_property
+    def usual(self) -> int:
+        """The units along an axis that suit the aim on a patch of a graded mesh."""
+        digits = -math.log10(self.aim) * (1, 1, 0.9, 0.7)[len(self.region.axes)]
+        return int(np.clip(round(digits) + 3, self.fewest + 2, 14))
+
+    def most(self, cell: Cell, whole: bool) -> int:
+        """Few large patches are cheaper than many small ones, but not when there are many of them."""
+        alone, among = ((0, 0), (28, 22), (30, 18), (18, 12))[len(self.region.axes)]
+        return (alone if len(cell.path) < 2 else among) + 2 * (not whole)
+
+    def start(self) -> list[Cell]:
+        """Cells that follow the data's jumps and narrow features, and the shape's corners."""
+        region, domain = self.region, self.region.domain
+        root = Cell(*(tuple(end) for end in region.bounds.T.tolist()), (self.usual + 2,) * len(region.axes))
+        planes = [*domain.breaks, *domain.planes()] if domain else []
+        planes += [plane for load in region.system.loads for plane in load.at]
+        planes += [(region.space, t) for t in region.system.time_breaks if not region.marching]
+        planes += [(axis, region.bounds[axis].mean()) for axis in region.periodic]
+        corners = [corner.point for corner in region.corners if corner.angle > 1.2 * math.pi]
+
+        def further(cell: Cell) -> tuple[int, float] | None:
+            inside = (point for point in corners if cell.touches(point))
+            through = ((axis, point[axis]) for point in inside for axis in (0, 1) if cell.spans(axis, point[axis]))
+            return next(through, None) or self.too_coarse(cell)
+
+        cells = [leaf for cell in split_at(root, planes) for leaf in subdivide(cell, further)]
+        return cells if len(cells) < 5 else [cell.resized([self.usual] * len(cell.sizes)) for cell in cells]
+
+    def too_coarse(self, cell: Cell) -> tuple[int, float] | None:
+        """Where to split a cell whose points could miss a feature of the data."""
+        low, high = self.features[..., 0], self.features[..., 1]
+        meets = ((low < cell.high) & (high > cell.low)).all(axis=1)
+        excess = (cell.widths / (high - low)[meets]).max(axis=0, initial=0)
+        if excess.max(initial=0) <= 2.01:
+            return None
+        axis = int(excess.argmax())
+        return axis, (cell.low[axis] + cell.high[axis]) / 2
+
+    def grown(self, roughness: Roughness, aim: float) -> list[Cell]:
+        """Cells on which the roughness should be `aim`, or a large step nearer."""
+        errors = roughness.errors
+        each = aim / math.sqrt(np.count_nonzero(errors > 0.03 * aim) + 1)
+        # While one place is far off, its error shows everywhere.
+        threshold = max(each, 1e-3 * errors.max())
+        cells = []
+        for cell in roughness.space.cells:
+            index = roughness.worst.get(cell)
+            if index is None or errors[index].max() < threshold:
+                cells.append(cell)
+            elif roughness.space.patches[index].piece.whole:
+                cells += self._grow_whole(cell, roughness, index, errors[index] / each)
+            else:
+                cells += self._grow_cut(cell, roughness, index, float(np.linalg.norm(errors[index])) / each)
+        return cells
+
+    def _units_needed(self, size: int, excess: float, decay: float, unresolved: bool, most: int) -> int | None:
+        """More units for a tail that is `excess` times too large, or None if the patch should be split."""
+        if decay < SLOW_DECAY + 0.1:
+            needed = size + max(2, math.ceil(2 * math.log(2 * excess) / -math.log(decay + 1e-30)))
+            if needed <= most or (size + 4 <= most and needed < 2 * most):
+                return min(needed, most, 2 * size)
+        if (unresolved or size < self.usual) and size + 2 <= most:
+            return min(most, round(1.6 * size))
+        return None
+
+    def _grow_whole(self, cell: Cell, roughness: Roughness, index: int, excess: np.ndarray) -> list[Cell]:
+        sizes, leans = list(cell.sizes), {}
+        for axis in np.flatnonzero(excess > max(0.5, 1e-2 * excess.max())).tolist():
+            decay, lean = roughness.decay[index, axis], roughness.lean[index, axis]
+            unresolved = roughness.tail[index, axis] > 0.03 * roughness.variation[index]
+            if decay > SLOW_DECAY and abs(lean) > 0.85 and sizes[axis] >= self.usual:
+                leans[axis] = int(np.sign(lean))
+            elif needed := self._units_needed(sizes[axis], excess[axis], decay, unresolved, self.most(cell, True)):
+                sizes[axis] = needed
+                continue
+            else:
+                leans[axis] = 0
+            kept = sizes[axis] if unresolved and not leans[axis] else round((0.5 if leans[axis] else 0.7) * sizes[axis])
+            sizes[axis] = max(self.usual, kept)
+        singular = leans and all(leans.values()) and roughness.decay[index, list(leans)].min() > SLOW_DECAY
+        levels = int(np.clip(math.log(excess.max()) / math.log(30), 1, 3)) if singular else 1
+        return self.graded(cell.resized(sizes), leans, levels)
+
+    def _grow_cut(self, cell: Cell, roughness: Roughness, index: int, excess: float) -> list[Cell]:
+        tail, patch = np.linalg.norm(roughness.tail[index]), roughness.space.patches[index]
+        decay = float(tail / (np.linalg.norm(roughness.before[index]) + 1e-300))
+        hidden_layer = np.linalg.norm(roughness.slip[index]) > 3 * np.linalg.norm(roughness.local[index])
+        corner = self._corner(cell)
+        # More units would only be dropped again from a piece that fills little of its box.
+        crowded = len(patch.basis) < 0.85 * len(patch.basis.products)
+        size, unresolved = max(cell.sizes), bool(tail > 0.03 * roughness.variation[index])
+        needed = self._units_needed(size, excess, decay, unresolved and not corner, self.most(cell, False))
+        if needed and not (crowded or hidden_layer):
+            return [cell.resized([needed] * len(cell.sizes))]
+        cell = cell.resized([max(self.usual + 1, round(0.7 * size))] * len(cell.sizes))
+        if corner and decay > SLOW_DECAY:
+            return self.graded(cell, corner, int(np.clip(math.log(excess) / math.log(30), 1, 3)))
+        return self._halved(cell, roughness, index)
+
+    def _corner(self, cell: Cell) -> dict[int, int]:
+        """Which way the shape's one corner in this cell lies, if it is on the cell's own corner."""
+        points = [corner.point for corner in self.region.corners if cell.touches(corner.point)]
+        if len(points) != 1 or any(cell.spans(axis, x) for axis, x in enumerate(points[0])):
+            return {}
+        return {axis: 1 if 2 * x > cell.low[axis] + cell.high[axis] else -1 for axis, x in enumerate(points[0])}
+
+    def _halved(self, cell: Cell, roughness: Roughness, index: int) -> list[Cell]:
+        """Split a cut piece across its longer sides: through a corner of the shape if one is near the middle."""
+        piece, d = roughness.space.patches[index].piece, self.region.space
+        widths, middle = piece.high - piece.low, (piece.low + piece.high) / 2
+        corners = [corner for corner in self.region.corners if cell.touches(corner.point)]
+        planes = []
+        for axis in range(len(widths)):
+            if axis < d and widths[axis] < 0.45 * widths[:d].max() or widths[axis] < 1e3 * self.region.grain[axis]:
+                continue
+            near = [c for c in corners if axis < d and abs(c.point[axis] - middle[axis]) < 0.45 * widths[axis]]
+            sharpest = max(near, key=lambda corner: corner.angle) if 0 < len(corners) < 5 and near else None
+            planes.append((axis, sharpest.point[axis] if sharpest else middle[axis]))
+        return split_at(cell, planes)
+
+    def graded(self, cell: Cell, leans: Mapping[int, int], levels: int) -> list[Cell]:
+        """Split each of these axes: near the end that it leans to, `levels` times over, or else in the middle."""
+        cells: list[Cell] = []
+        for _ in range(levels):
+            shares = {axis: 0.5 + lean * (0.5 - GRADING) for axis, lean in leans.items()}
+            wide = [axis for axis in leans if cell.widths[axis] > 1e3 * self.region.grain[axis]]
+            children = split_at(cell, [(axis, cell.low[axis] + shares[axis] * cell.widths[axis]) for axis in wide])
+            cell = max(children, key=lambda child: sum(lean * child.low[axis] for axis, lean in leans.items()))
+            cells += [child for child in children if child is not cell]
+        return [*cells, cell]
+
+    def stricter(self, roughness: Roughness) -> list[Cell]:
+        """Cells for the verifier: more units everywhere, and a finer patch at each singular point."""
+        cells = []
+        for cell in roughness.space.cells:
+            index, richer = roughness.worst.get(cell), cell.resized(size + 2 for size in cell.sizes)
+            leans: dict[int, int] = {}
+            if index is not None and np.linalg.norm(roughness.errors[index]) > max(0.1 * roughness.total, 1e-11):
+                slow = (roughness.decay[index] > SLOW_DECAY) & (roughness.errors[index] > 0.05 * roughness.total)
+                leans = {a: int(np.sign(x)) for a, x in enumerate(roughness.lean[index]) if slow[a] and abs(x) > 0.85}
+                if not roughness.space.patches[index].piece.whole:
+                    leans = self._corner(cell) if slow.any() else {}
+                    richer = cell.resized(size + 3 for size in cell.sizes)
+            cells += self.graded(richer, leans, 1)
+        return cells

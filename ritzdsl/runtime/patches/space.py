@@ -1,0 +1,251 @@
+"""A network's layout: its patches, the faces between them, and where each weight lies in one vector.
+
+The vector holds each patch's outer weights, component by component; then the traces, which are the values
+that neighbouring patches must agree on at the points of their common face; then the scalars.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ritzdsl.geometry import Measure
+from ritzdsl.runtime.patches.basis import Derivatives
+from ritzdsl.runtime.patches.cells import Cell
+from ritzdsl.runtime.patches.patch import Patch
+from ritzdsl.runtime.patches.region import Region
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """Normals point out of the first patch. The second sees the points moved by `shift`, if periodic."""
+
+    first: Patch
+    second: Patch
+    measure: Measure
+    shift: np.ndarray | float = 0.0
+
+
+@dataclass(frozen=True)
+class Block:
+    """One patch's points in a site. On a surface, the first `shared` of them lie on faces."""
+
+    patch: int
+    points: slice
+    table: np.ndarray
+    stretch: np.ndarray
+    shared: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """Weighted points, grouped by patch, at which terms are evaluated."""
+
+    points: np.ndarray
+    weights: np.ndarray
+    normals: np.ndarray
+    blocks: list[Block]
+    trace: np.ndarray  # the face point that each one is, or -1
+    side: np.ndarray  # +1 for a face's first patch and for the boundary, -1 for the second
+    stiffness: np.ndarray  # the trace constant, about (units^2 / width)
+
+    @cached_property
+    def shared(self) -> np.ndarray:
+        return self.trace >= 0
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        counts = [block.points.stop - block.points.start for block in self.blocks]
+        return np.repeat([block.patch for block in self.blocks], counts).astype(int)
+
+
+@dataclass(eq=False)
+class Spaces:
+    """Makes spaces of one kind, and keeps the patches and faces that the next one may share with the last."""
+
+    region: Region
+    seed: int | None
+    derivatives: Derivatives
+    components: int
+    reduced: tuple[int, ...]  # the components that take the smoother functions only
+    traces: int  # at each face point
+    scalars: int
+    spare_points: int
+    tick: Callable[[], None]  # raises when the time is up
+    _patches: dict[Cell, list[Patch]] = field(default_factory=dict)
+    _faces: dict[tuple[Cell, Cell, int, bool], list[Face]] = field(default_factory=dict)
+
+    def order(self, sizes: Sequence[int]) -> tuple[int, ...]:
+        return tuple(size + self.spare_points for size in sizes)
+
+    def patches(self, cell: Cell) -> list[Patch]:
+        if cell not in self._patches:
+            self.tick()
+            order = self.order(cell.sizes)
+            pieces = self.region.pieces(np.array(cell.low), np.array(cell.high), order)
+            self._patches[cell] = [Patch(cell, piece, order, self.seed, self.derivatives) for piece in pieces]
+        return self._patches[cell]
+
+    def __call__(self, cells: Sequence[Cell]) -> "Space":
+        self._patches = {cell: self.patches(cell) for cell in sorted(cells, key=lambda cell: cell.path)}
+        filled = [cell for cell, patches in self._patches.items() if patches]
+        self._faces = {key: self._faces.get(key) or self._walls(*key) for key in self._neighbours(filled)}
+        faces = [face for found in self._faces.values() for face in found]
+        for patches in self._patches.values():
+            for first in patches:
+                others = [p for p in patches if p.piece.label > first.piece.label]
+                shared = first.piece.interfaces
+                faces += [Face(first, p, shared[p.piece.label]) for p in others if p.piece.label in shared]
+        return Space(self, list(self._patches), [p for cell in filled for p in self._patches[cell]], faces)
+
+    def _neighbours(self, cells: list[Cell]) -> Iterator[tuple[Cell, Cell, int, bool]]:
+        low, high = np.array([cell.low for cell in cells]), np.array([cell.high for cell in cells])
+        for axis in range(self.region.coupled):
+            others = [a for a in range(low.shape[1]) if a != axis]
+            for wraps in (False, True)[: 1 + (axis in self.region.periodic)]:
+                start, end = self.region.bounds[axis]
+                ends, starts = high[:, axis, None], low[:, axis]
+                below, above = np.nonzero((ends == end) & (starts == start) if wraps else ends == starts)
+                overlap = np.minimum(high[below], high[above]) > np.maximum(low[below], low[above])
+                meet = overlap[:, others].all(axis=1)
+                yield from ((cells[i], cells[j], axis, wraps) for i, j in zip(below[meet], above[meet], strict=True))
+
+    def _walls(self, below: Cell, above: Cell, axis: int, wraps: bool) -> list[Face]:
+        low, high = np.maximum(below.low, above.low), np.minimum(below.high, above.high)
+        order = self.order(tuple(map(max, below.sizes, above.sizes)))
+        position, across = below.high[axis], above.low[axis]
+        shift = (across - position) * np.eye(len(low))[axis] if wraps else 0.0
+        sides = [{patch.piece.label: patch for patch in self._patches[cell]} for cell in (below, above)]
+        return [
+            Face(sides[0][first], sides[1][second], measure, shift)
+            for (first, second), measure in self.region.wall(axis, position, across, low, high, order).items()
+            if first in sides[0] and second in sides[1] and len(measure)
+        ]
+
+
+@dataclass(eq=False)
+class Space:
+    kind: Spaces
+    cells: list[Cell]  # the empty ones too
+    patches: list[Patch]
+    faces: list[Face]
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        return np.cumsum([0, *(self.kind.components * len(patch.basis) for patch in self.patches)])
+
+    @property
+    def weights(self) -> int:
+        return int(self.offsets[-1])
+
+    @cached_property
+    def size(self) -> int:
+        return self.weights + self.kind.traces * sum(len(f.measure) for f in self.faces) + self.kind.scalars
+
+    @cached_property
+    def volumes(self) -> np.ndarray:
+        return np.array([patch.volume for patch in self.patches])
+
+    def coefficients(self, z: np.ndarray, index: int) -> np.ndarray:
+        """A view (..., components, functions) of one patch's outer weights."""
+        block = z[..., self.offsets[index] : self.offsets[index + 1]]
+        return block.reshape(*z.shape[:-1], self.kind.components, -1)
+
+    def traces(self, z: np.ndarray) -> np.ndarray:
+        """A view (..., face points, traces)."""
+        block = z[..., self.weights : self.size - self.kind.scalars]
+        return block.reshape(*z.shape[:-1], block.shape[-1] // max(self.kind.traces, 1), self.kind.traces)
+
+    def scalars(self, z: np.ndarray) -> np.ndarray:
+        return z[..., self.size - self.kind.scalars :]
+
+    def counts(self, index: int) -> list[int]:
+        """How many of a patch's functions each component uses."""
+        basis = self.patches[index].basis
+        return [basis.smooth if j in self.kind.reduced else len(basis) for j in range(self.kind.components)]
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """(weights, components): each outer weight's square counts this much in its component's mean square."""
+        components = np.eye(self.kind.components)
+        blocks = [np.repeat(components, len(patch.basis), axis=0) * patch.volume for patch in self.patches]
+        return np.vstack(blocks) / self.volumes.sum()
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """(patches, components): where each patch's mean values lie in the vector."""
+        lengths = np.diff(self.offsets) // self.kind.components
+        return self.offsets[:-1, None] + lengths[:, None] * np.arange(self.kind.components)
+
+    @cached_property
+    def interior(self) -> Site:
+        tables = []
+        for patch in self.patches:
+            self.kind.tick()
+            tables.append(patch.interior)
+        return self.site([(k, patch.piece.volume) for k, patch in enumerate(self.patches)], tables)
+
+    @cached_property
+    def surface(self) -> Site:
+        """Each face twice, once from either side, and the boundary."""
+        sides: dict[Patch, list[tuple[Measure, np.ndarray, int]]] = {patch: [] for patch in self.patches}
+        start = 0
+        for face in self.faces:
+            measure, numbers = face.measure, start + np.arange(len(face.measure))
+            start += len(measure)
+            opposite = Measure(measure.points + face.shift, measure.weights, measure.normals).flipped()
+            sides[face.first].append((measure, numbers, 1))
+            sides[face.second].append((opposite, numbers, -1))
+        for patch, parts in sides.items():
+            parts.append((patch.piece.boundary, np.full(len(patch.piece.boundary), -1), 1))
+        measures = [Measure.join([part[0] for part in parts]) for parts in sides.values()]
+        tables, constants = zip(*(p.surface(m) for p, m in zip(self.patches, measures, strict=True)), strict=True)
+        parts = [part for parts in sides.values() for part in parts]
+        trace = np.concatenate([numbers for _, numbers, _ in parts])
+        side = np.concatenate([np.full(len(measure), sign) for measure, _, sign in parts])
+        return self.site(list(enumerate(measures)), tables, trace, side, np.concatenate(constants))
+
+    def site(
+        self,
+        groups: Sequence[tuple[int, Measure]],
+        tables: Sequence[np.ndarray] | None = None,
+        trace: np.ndarray | None = None,
+        side: np.ndarray | None = None,
+        stiffness: np.ndarray | None = None,
+    ) -> Site:
+        whole = Measure.join([measure for _, measure in groups])
+        trace = np.full(len(whole), -1) if trace is None else trace
+        tables = tables or [self.patches[index].table(measure.points) for index, measure in groups]
+        blocks, start = [], 0
+        for (index, measure), table in zip(groups, tables, strict=True):
+            points = slice(start, start := start + len(measure))
+            shared = int(np.count_nonzero(trace[points] >= 0))
+            blocks += [Block(index, points, table, self.patches[index].stretch, shared)] * bool(len(measure))
+        normals = np.zeros_like(whole.points) if whole.normals is None else whole.normals
+        ones = np.ones(len(whole))
+        side, stiffness = (ones if given is None else given for given in (side, stiffness))
+        # A point on a material's edge is moved just inside its own patch, where the data take the right side.
+        points = whole.points - normals * (np.abs(normals) @ self.kind.region.grain)[:, None]
+        return Site(points, whole.weights, normals, blocks, trace, side, stiffness)
+
+    def jets(self, site: Site, z: np.ndarray) -> np.ndarray:
+        """(..., points, components, derivatives) of the vectors z (..., size)."""
+        lead, shape = z.shape[:-1], (self.kind.components, len(self.kind.derivatives))
+        jets = np.empty((*lead, shape[0], len(site.weights), shape[1]))
+        for block in site.blocks:
+            count = block.table.shape[-1]
+            values = self.coefficients(z, block.patch).reshape(-1, count) @ block.table.reshape(-1, count).T
+            jets[..., block.points, :] = values.reshape(*lead, shape[0], -1, shape[1]) * block.stretch
+        return jets.swapaxes(-2, -3)
+
+    def owner(self, points: np.ndarray) -> np.ndarray:
+        """The patch that holds each point, or the nearest."""
+        region = self.kind.region
+        low = np.array([patch.piece.low for patch in self.patches])[:, None]
+        high = np.array([patch.piece.high for patch in self.patches])[:, None]
+        distance = (np.maximum(low - points, points - high).clip(0) / region.extent).sum(axis=-1)
+        if region.domain and region.domain.regions:
+            labels = np.array([patch.piece.label for patch in self.patches])[:, None]
+            distance = distance + 1e-12 * (labels != region.domain.labels(points[:, : region.space]))
+        return distance.argmin(axis=0)

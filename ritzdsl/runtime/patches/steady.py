@@ -1,0 +1,163 @@
+"""Problems that are solved all at once: solve, see where the network is rough, grow it there, and repeat."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ritzdsl.runtime.outcome import Value
+from ritzdsl.runtime.patches.cells import Cell
+from ritzdsl.runtime.patches.comparison import Difference, by_field, remainder, unseen
+from ritzdsl.runtime.patches.discrete import Discrete, Unsuited
+from ritzdsl.runtime.patches.least_squares import LeastSquares
+from ritzdsl.runtime.patches.method import Method, values_on
+from ritzdsl.runtime.patches.newton import Newton, Root
+from ritzdsl.runtime.patches.operator import State
+from ritzdsl.runtime.patches.refinement import Refiner
+from ritzdsl.runtime.patches.roughness import Roughness
+from ritzdsl.runtime.patches.scales import Moments
+from ritzdsl.runtime.patches.starts import starts
+from ritzdsl.runtime.patches.stops import Stop, place
+from ritzdsl.runtime.patches.tiles import Tiled
+from ritzdsl.runtime.verdict import Evidence
+
+ROOTED = 1e-5  # a last Newton step under this is rounding, not a failure
+FAILURES = 4  # networks on which Newton's method may fail before it is given up
+
+
+@dataclass(frozen=True)
+class Solved:
+    discrete: Discrete
+    z: np.ndarray  # (modes, size)
+    error: float  # what the iteration left
+    sizes: np.ndarray
+    function: Tiled
+    roughness: Roughness
+    sound: bool  # no condition was left out for want of a slope
+
+    @staticmethod
+    def of(discrete: Discrete, z: np.ndarray, error: float, sizes: np.ndarray) -> "Solved":
+        space = discrete.space
+        gaps = discrete.gaps(State(space, z[None]))
+        roughness = Roughness.of(space, z, sizes, gaps)
+        return Solved(discrete, z, error, sizes, Tiled.of(space, z), roughness, bool(np.isfinite(gaps).all()))
+
+    @property
+    def scalars(self) -> np.ndarray:
+        return self.discrete.space.scalars(self.z[0])
+
+    @property
+    def rooted(self) -> bool:
+        return self.error < ROOTED and self.sound
+
+
+class Steady:
+    def __init__(self, method: Method, refiner: Refiner, start: Callable[[np.ndarray], np.ndarray] | None) -> None:
+        self.method, self.refiner, self.start, self.run = method, refiner, start, method.run
+        self.system, self.region = method.operator.system, method.operator.region
+        self.unknowns = np.array([unknown.guess for unknown in self.system.unknowns], float)
+        self.cells: list[Cell] = refiner.start()
+        self.latest: Solved | None = None
+        self.verifier: Method | None = None
+
+    @property
+    def function(self) -> Tiled | None:
+        return self.latest.function if self.latest else None
+
+    def fit(self, aim: float) -> None:
+        """Grow the network until its roughness is under `aim`."""
+        failures, record = 0, (np.inf, 0, 0)
+        if self.latest and self.latest.roughness.total > aim:
+            self.cells = self.refiner.grown(self.latest.roughness, aim)
+        while True:
+            self.method.patient = self.latest is None
+            self.latest = solved = self.solve(self.method, self.cells, 1e-2 * aim, self.latest)
+            self.method.patient = False
+            self.unknowns = solved.scalars[: len(self.unknowns)].copy()
+            total, weights = solved.roughness.total, solved.discrete.space.weights
+            self.run.record("growing the network" if solved.rooted else "looking for a solution", weights)
+            if solved.rooted and total <= aim:
+                return
+            where = place(self.system, self.region.axes, solved.roughness.centre)
+            if solved.rooted:
+                self.cells = self.refiner.grown(solved.roughness, 0.7 * aim)
+            elif (failures := failures + 1) < FAILURES:
+                self.cells = self.refiner.grown(solved.roughness, min(0.7 * aim, 0.1 * total))
+            else:
+                raise Stop("no root")
+            record = (total, weights, 0) if total < 0.7 * record[0] else (*record[:2], record[2] + 1)
+            at_rounding = total < 1e-9 and record[2] >= 2
+            if at_rounding or (record[2] >= 8 and weights > 4 * record[1]) or record[2] >= 20:
+                raise Stop("stalled", where)
+
+    def solve(self, method: Method, cells: list[Cell], accuracy: float, earlier: Solved | None) -> Solved:
+        discrete = method(cells)
+        space, scalars = discrete.space, np.zeros(method.ledger.size)
+        if earlier:
+            live = len(method.operator.live)
+            scalars[:live] = earlier.scalars[:live]
+        scalars[: len(self.unknowns)] = self.unknowns
+        newton = Newton(discrete, max(accuracy, 1e-14), earlier.sizes if earlier else None)
+        source = earlier.function if earlier and earlier.rooted else self.start
+        first = [method.fitted(space, values_on(space, source), scalars)[0]] if source else []
+        root = self._root(newton, first, lambda: starts(method, discrete, scalars), thorough=method is self.method)
+        sizes = root.linearised.scales.sizes(Moments.of(space, root.z[None]))
+        return Solved.of(discrete, root.z[None], root.error, sizes)
+
+    def _root(self, newton: Newton, first: list[np.ndarray], others: Callable, thorough: bool) -> Root:
+        """From the earlier solution; then by pseudo-time from it; then likewise from each plain start."""
+        tried: list[Root] = []
+        for vectors in (first, others())[: 1 + thorough]:
+            for count, z in enumerate(vectors):
+                tried.append(newton.solve(z))
+                if tried[-1].error >= ROOTED and thorough and count < 3 and not isinstance(newton.discrete, LeastSquares):
+                    tried.append(newton.solve(newton.relax(z)))
+                if tried[-1].error < ROOTED or self.run.remaining <= 0:
+                    return tried[-1]
+        return min(tried, key=lambda root: root.error)
+
+    def replay(self, unknowns: np.ndarray) -> Tiled | None:
+        """The solution for other values of the unknowns, on the same patches."""
+        assert self.latest
+        space, z = self.latest.discrete.space, self.latest.z[0].copy()
+        space.scalars(z)[: len(unknowns)] = unknowns
+        root = Newton(self.latest.discrete, 1e-13, self.latest.sizes).solve(z)
+        return Tiled.of(space, root.z[None]) if root.error < ROOTED else None
+
+    def reference(self, accuracy: float) -> Solved:
+        assert self.latest
+        cells = self.refiner.stricter(self.latest.roughness)
+        self.verifier = self.verifier or self.method.verifier
+        try:
+            return self.solve(self.verifier, cells, accuracy, self.latest)
+        except Unsuited:
+            self.verifier = self.method.by_least_squares(None)
+            return self.solve(self.verifier, cells, accuracy, self.latest)
+
+    def verify(self, accuracy: float) -> Evidence:
+        ours, theirs = self.latest, self.reference(accuracy)
+        assert ours
+        space, count = theirs.discrete.space, len(self.unknowns)
+        difference = values_on(space, ours.function) - space.jets(space.interior, theirs.z)[0, ..., 0]
+        evidence = self.evidence(ours, theirs, difference[None])
+        factor = remainder(ours.roughness.total, theirs.roughness.total)
+        values = {
+            unknown.name: Value(float(value), float(factor * abs(value - other)))
+            for unknown, value, other in zip(self.system.unknowns, ours.scalars, theirs.scalars, strict=False)
+            if unknown.shown
+        }
+        return replace(evidence, values=values, unknowns=self.unknowns, reference_unknowns=theirs.scalars[:count])
+
+    def evidence(self, ours: Solved, theirs: Solved, difference: np.ndarray) -> Evidence:
+        """For the difference (modes, the verifier's interior points, components); the worst mode counts."""
+        found = [Difference.of(theirs.discrete.space, mode[None], theirs.sizes, np.ones(1)) for mode in difference]
+        factor = remainder(ours.roughness.total, theirs.roughness.total)
+        floor = unseen(theirs.roughness) + theirs.error
+        errors = by_field(self.system, np.max([d.squares for d in found], axis=0), theirs.sizes, factor, floor)
+        where = place(self.system, self.region.axes, max(found, key=lambda d: d.peak).centre)
+        reason = None if theirs.rooted else "no root" if theirs.sound else "unmet"
+        if isinstance(theirs.discrete, LeastSquares):
+            imbalance = theirs.discrete.imbalance(State(theirs.discrete.space, theirs.z[None, :1]))
+            errors = {name: max(error, 0.01 * imbalance) for name, error in errors.items()}
+        doubt = Stop(reason).diagnosis(max(errors, key=errors.__getitem__)) if reason else None
+        return Evidence(errors, reference=theirs.function, doubt=doubt, where=where)

@@ -1,0 +1,58 @@
+"""Why a solve stops short, in the user's terms."""
+
+import numpy as np
+
+from ritzdsl.runtime.outcome import Diagnosis
+from ritzdsl.runtime.system import System
+
+LOOSER = "ask for a looser tolerance"
+REASONS = {
+    "no root": (
+        "Newton's method finds no solution: there may be none, or the problem is singular or at resonance",
+        "check the data and coefficients, give a `guess`, or reach these values in steps with --set and --from",
+    ),
+    "stalled": (
+        "the error stopped falling as the network grew",
+        f"{LOOSER}; or look there for a singularity, a resonance or data that contradict each other",
+    ),
+    "memory": ("the network that is needed does not fit in memory", LOOSER),
+    "blow-up": (
+        "no step in time is short enough: the solution blows up, or the problem is ill-posed",
+        "end the time interval earlier, and check the signs in the equations",
+    ),
+    "shock": (
+        "the solution has a moving jump, which smooth sub-networks cannot follow",
+        "add the diffusion that the physics has, or smooth the initial data",
+    ),
+    "too slow": ("the time limit is too short for this tolerance", f"raise --time-limit, or {LOOSER}"),
+    "unmet": (
+        "the equations and conditions cannot all be met",
+        "look for conditions or constraints that contradict each other, or for a resonance",
+    ),
+    "unseen": (
+        "the data have more fine detail than could be searched for",
+        "smooth the data, or state their jumps with `if`",
+    ),
+    "saddle": ("the state found is not a minimum of the energy", "give a `guess` near the minimum that you want"),
+    "complex": ("some of the lowest eigenvalues are not real", "check that the operator is symmetric"),
+    "undetermined": (
+        "the data cannot determine it",
+        "measure where it has an effect, or fix one of the unknowns that trade off against each other",
+    ),
+    "no fit": ("the fit to the data did not settle", "give a better first guess, or more data"),
+}
+
+
+class Stop(Exception):
+    """Training cannot go on. `point` gives the leading or named coordinates of the trouble."""
+
+    def __init__(self, reason: str, where: str = "throughout the domain", field: str | None = None) -> None:
+        self.reason, self.where, self.field = reason, where, field
+
+    def diagnosis(self, field: str) -> Diagnosis:
+        return Diagnosis(self.field or field, self.where, *REASONS[self.reason])
+
+
+def place(system: System, axes: tuple[int, ...], point: np.ndarray, time: float | None = None) -> str:
+    named = dict(zip(axes, point, strict=True)) | ({} if time is None else {system.dimension: time})
+    return "near " + ", ".join(f"{system.coordinates[axis]} = {named[axis]:.4g}" for axis in sorted(named))
