@@ -50,6 +50,15 @@ class Sheet:
         """The cells as text, one for each column."""
         return [cells for _, cells in self._records]
 
+    @cached_property
+    def numeric_columns(self) -> list[int]:
+        """The places of the columns that hold any number, and so are not labels."""
+        if self._numbers is not None:
+            return list(range(len(self.header)))
+        return [
+            place for place, cells in enumerate(zip(*self.rows, strict=True)) if any(map(_is_number, cells))
+        ]
+
     def column(self, name: str | int, required: bool = False) -> np.ndarray:
         """A column's numbers, with NaN for an empty cell unless every cell is `required`."""
         if isinstance(name, str) and self.header.count(name) != 1:
@@ -59,7 +68,9 @@ class Sheet:
             return self._numbers[:, place]
         cells = [row[place].replace("−", "-") for row in self.rows]
         self._check_marks(cells, place)
-        return np.array([self._number(cell, row, place, required) for row, cell in enumerate(cells)], dtype=float)
+        return np.array(
+            [self._number(cell, row, place, required) for row, cell in enumerate(cells)], dtype=float
+        )
 
     def refusal(self, row: int | None, name: str | int | None, message: str, remedy: str = "") -> RitzError:
         """An error that points at a cell, at a whole row, or with no row at the header."""
@@ -69,7 +80,11 @@ class Sheet:
     def _refusal(self, line: int, place: int | None, message: str, remedy: str) -> RitzError:
         line = max(line, 1)
         text = self.text.split("\n", line)[line - 1]
-        cell = r"[^ ]+" if self.separator == " " else f'(?:^|(?<={self.separator}))(?:"[^"]*"|[^{self.separator}])*'
+        cell = (
+            r"[^ ]+"
+            if self.separator == " "
+            else f'(?:^|(?<={self.separator}))(?:"[^"]*"|[^{self.separator}])*'
+        )
         found = None if place is None else next(islice(re.finditer(cell, text), place, None), None)
         start, end = found.span() if found else (0, len(text))
         span = Span(line, start + 1, line, max(end, start + 1) + 1)
@@ -111,7 +126,9 @@ class Sheet:
                 raise self._refusal(line, width, message, remedy)
             if len(cells) < width and self.separator == " ":
                 message = f"row {line} has {counted(len(cells), 'cell')}, but the header has {width}"
-                raise self._refusal(line, None, message, "spaces cannot show which is empty; separate by commas")
+                raise self._refusal(
+                    line, None, message, "spaces cannot show which is empty; separate by commas"
+                )
             records.append((line, cells[:width] + [""] * (width - len(cells))))
         return records
 
@@ -127,7 +144,9 @@ class Sheet:
                 yield self.header_line + reader.line_num, [cell.strip() for cell in cells]
         except csv.Error:
             line = self.header_line + reader.line_num
-            raise self._refusal(line, None, f"row {line} cannot be read", "check its quotation marks") from None
+            raise self._refusal(
+                line, None, f"row {line} cannot be read", "check its quotation marks"
+            ) from None
 
     def _number(self, cell: str, row: int, place: int, required: bool) -> float:
         if _NUMBER.fullmatch(cell) and math.isfinite(number := float(cell.replace(",", "."))):
@@ -149,7 +168,9 @@ class Sheet:
             doubtful = [row for row in min(commas, points, key=len) if _GROUPED.fullmatch(cells[row])]
         if doubtful:
             cause = f"the mark in `{cells[doubtful[0]]}` may be a decimal mark or may separate thousands"
-            raise self._cell_refusal(doubtful[0], place, cause, "use one decimal mark, and no thousands separator")
+            raise self._cell_refusal(
+                doubtful[0], place, cause, "use one decimal mark, and no thousands separator"
+            )
 
     def _cell_refusal(self, row: int, place: int, cause: str, remedy: str) -> RitzError:
         column = f"`{self.header[place]}`" if self.header[place] else place + 1
@@ -165,9 +186,15 @@ def read_sheet(path: str | Path, names: Collection[str] | None = None) -> Sheet:
         if "\0" in text[:1000]:
             cause = "this is not a text file", "save it as CSV"
         elif names is None:
-            cause = "the file has no row of two or more numbers", "write one row for each point, its value last"
+            cause = (
+                "the file has no row of two or more numbers",
+                "write one row for each point, its value last",
+            )
         else:
-            cause = f"no header row names {listed(names, 'or')}", "put the columns' names in the row above the numbers"
+            cause = (
+                f"no header row names {listed(names, 'or')}",
+                "put the columns' names in the row above the numbers",
+            )
         raise RitzError(Diagnostic(cause[0], Span(1, 1, 1, 2), cause[1]), file=str(path), text=text)
     return Sheet(str(path), text, *found)
 
@@ -181,9 +208,14 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(_reader([clipped.strip(" ")], separator), [])]
 
 
-def _is_numbers(cells: list[str]) -> bool:
-    filled = [cell.replace("−", "-") for cell in cells if cell]
-    return len(filled) > 1 and all(map(_NUMBER.fullmatch, filled))
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.replace("−", "-")))
+
+
+def _is_numbers(cells: list[str], separator: str) -> bool:
+    """Labels may stand beside the numbers, but not where spaces part the cells: that is a sentence."""
+    count = sum(map(_is_number, cells))
+    return count > 1 and (separator != " " or count == len(cells))
 
 
 def _named_header(head: list[str], names: Collection[str]) -> tuple[str, tuple[str, ...], int] | None:
@@ -217,7 +249,7 @@ def _numbers_header(head: list[str]) -> tuple[str, tuple[str, ...], int] | None:
     for line, text in enumerate(head):
         for separator in SEPARATORS:
             cells = _cells(text, separator)
-            if _is_numbers(cells):
+            if _is_numbers(cells, separator):
                 above = next((n for n in range(line, 0, -1) if any(_cells(head[n - 1], separator))), 0)
                 titles = _cells(head[above - 1], separator) if above else []
                 fits = len(titles) == len(cells) and not any(map(_NUMBER.fullmatch, titles))

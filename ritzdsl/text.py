@@ -35,7 +35,9 @@ def nearest(word: str, candidates: Iterable[str]) -> str | None:
         by_key.setdefault(_key(candidate), candidate)
     key = _key(word)
     close = difflib.get_close_matches(key, by_key, n=1, cutoff=0.72)
-    swapped = (other for other in by_key if len(key) > 2 and other[:1] == key[:1] and sorted(other) == sorted(key))
+    swapped = (
+        other for other in by_key if len(key) > 2 and other[:1] == key[:1] and sorted(other) == sorted(key)
+    )
     found = close[0] if close else next(swapped, None)
     return None if found is None else by_key[found]
 

@@ -23,17 +23,19 @@ class Frame(Protocol):
     def fields(self) -> Sequence[Any]: ...
 
 
-def derivation(of_symbol: Callable[[sp.Symbol], sp.Expr]) -> Callable[[sp.Expr], sp.Expr]:
+def derivation(
+    of_symbol: Callable[[sp.Symbol], sp.Expr], may_vary: Callable[[sp.Expr], bool] = lambda node: True
+) -> Callable[[sp.Expr], sp.Expr]:
     """The derivative that gives each symbol this derivative. It passes through `Diff`."""
 
     @cache
     def derive(node: sp.Expr) -> sp.Expr:
         if node.is_Symbol:
             return of_symbol(node)
-        if node.is_Atom or isinstance(node, sp.sign):
+        if node.is_Atom or isinstance(node, sp.sign) or not may_vary(node):
             return sp.S.Zero
         if node.is_Add:
-            return sp.Add(*map(derive, node.args))
+            return sp.Add(*map(derive, filter(may_vary, node.args)))
         if isinstance(node, sp.Piecewise):
             return sp.Piecewise(*((derive(value), condition) for value, condition in node.args))
         if isinstance(node, Diff):

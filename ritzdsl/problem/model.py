@@ -7,7 +7,7 @@ space coordinates, then time, then the parameters.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import sympy as sp
@@ -24,6 +24,13 @@ class Coordinate:
     low: float
     high: float
     span: Span
+
+    def clipped(self, value: float) -> float:
+        return min(max(value, self.low), self.high)
+
+    def holds(self, value: float) -> bool:
+        """Whether the value is in the range, to rounding."""
+        return abs(value - self.clipped(value)) <= 1e-9 * (self.high - self.low)
 
 
 @dataclass(frozen=True)
@@ -140,3 +147,5 @@ class Problem:
     method: Mapping[str, Choice] = field(default_factory=dict)  # by statement word
     inputs: Mapping[str, Path] = field(default_factory=dict)  # files read, by the name that the spec gives
     warnings: tuple[Diagnostic, ...] = ()
+    named: Mapping[str, sp.Expr] = field(default_factory=dict)  # each other `let` that is a real scalar
+    scope: Any = field(default=None, repr=False)  # the file's names, for `read_expression`

@@ -1,6 +1,7 @@
 """Walks that visit each shared subexpression once. SymPy's own revisit it at every use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import TypeVar
 
 import sympy as sp
@@ -26,3 +27,14 @@ def find(kind: type[Node], *roots: sp.Basic) -> list[Node]:
 
 def symbols(*roots: sp.Basic) -> set[sp.Symbol]:
     return set(find(sp.Symbol, *roots))
+
+
+def substituted(root: sp.Basic, changes: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    @cache
+    def change(node: sp.Basic) -> sp.Basic:
+        if node in changes:
+            return changes[node]
+        args = tuple(map(change, node.args))
+        return node if args == node.args else node.func(*args)
+
+    return change(root)

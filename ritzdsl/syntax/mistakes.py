@@ -136,7 +136,9 @@ def _stray(stop: Stop) -> Diagnostic | None:
         message = f"the character U+{ord(token):04X} cannot stand in a spec"
         return stop.error(message, "remove it, and save the file as plain UTF-8 text")
     simple = unicodedata.normalize("NFKC", token).replace("⁄", "/")
-    remedy = f"write `{simple}`" if simple != token and simple.isascii() else "remove it, or put it after a `#`"
+    remedy = (
+        f"write `{simple}`" if simple != token and simple.isascii() else "remove it, or put it after a `#`"
+    )
     return stop.error(f"`{token}` is not part of the language", STRAY_REMEDIES.get(token, remedy))
 
 
@@ -158,14 +160,20 @@ def _bracket(stop: Stop) -> Diagnostic | None:
     swallowed_on = any(seen.type == "ON" and brackets for seen, brackets in stop.statement)
     if opened and (stop.ended or token == ":"):
         if swallowed_on and token == ":":
-            opened = next(brackets[-1] for seen, brackets in stop.statement[::-1] if seen.type == "ON" and brackets)
-        return stop.error(f"this `{opened}` is never closed", f"add the missing `{CLOSING[opened]}`", span_of(opened))
+            opened = next(
+                brackets[-1] for seen, brackets in stop.statement[::-1] if seen.type == "ON" and brackets
+            )
+        return stop.error(
+            f"this `{opened}` is never closed", f"add the missing `{CLOSING[opened]}`", span_of(opened)
+        )
     if stop.ended or token not in (")", "]"):
         return None
     if not opened:
         return stop.error(f"this `{token}` closes no bracket", "remove it, or add the bracket that it closes")
     if CLOSING[opened] != token:
-        message = f"this `{token}` does not match the `{opened}` at line {opened.line}, column {opened.column}"
+        message = (
+            f"this `{token}` does not match the `{opened}` at line {opened.line}, column {opened.column}"
+        )
         return stop.error(message, f"close that one with `{CLOSING[opened]}`")
     return None
 
@@ -206,11 +214,17 @@ def _missing_times(stop: Stop) -> Diagnostic | None:
     span = joined(span_of(previous), span_of(token))
     left, right = _shown(previous), _shown(token)
     if previous.type == token.type == "NUMBER":
-        return stop.error(f"two numbers, `{left}` and `{right}`, stand side by side", "join them, or put an operator or a comma between them", span)
+        return stop.error(
+            f"two numbers, `{left}` and `{right}`, stand side by side",
+            "join them, or put an operator or a comma between them",
+            span,
+        )
     if previous.type == "NUMBER" and not _touch(previous, token):
         remedy = f"write `{left} * {right}`; if `{right}` is a unit, put it after a `#`"
     else:
-        remedy = f"write `{left} * {right}`" if previous.type in ("NAME", "NUMBER") else "write `*` between them"
+        remedy = (
+            f"write `{left} * {right}`" if previous.type in ("NAME", "NUMBER") else "write `*` between them"
+        )
     if previous.type == "NAME":
         remedy += f", or `{left}({right})` if `{left}` is a function"
     return stop.error(f"a multiplication sign is missing between `{left}` and `{right}`", remedy, span)
@@ -226,7 +240,9 @@ def _operator(stop: Stop) -> Diagnostic | None:
 def _unexpected(stop: Stop) -> Diagnostic:
     if not stop.statement and "LET" in stop.expected:
         message = f"a statement cannot start with `{_shown(stop.token)}`"
-        return stop.error(message, "start with a word such as `domain`, `field` or `equation`; a comment starts with `#`")
+        return stop.error(
+            message, "start with a word such as `domain`, `field` or `equation`; a comment starts with `#`"
+        )
     wanted, remedy = _wanted(stop)
     if stop.ended and stop.statement:
         message = f"the statement ends after `{_shown(stop.previous)}`, where {wanted} should follow"
@@ -254,4 +270,6 @@ def _wanted(stop: Stop) -> tuple[str, str]:
         return "`=` and a right side", remedy
     if "LET" in expected or "$END" in expected:
         return "the next statement", remedy
-    return listed((word for name, word in TOKEN_WORDS.items() if name in expected), "or") or "an operator", remedy
+    return listed(
+        (word for name, word in TOKEN_WORDS.items() if name in expected), "or"
+    ) or "an operator", remedy

@@ -113,7 +113,9 @@ def _tokens(text: str) -> Iterator[Token]:
 def _stray_character(name: Token) -> Token | None:
     for offset, character in enumerate(name):
         category = unicodedata.category(character)
-        if not (category[0] == "L" or character == "_" or (offset and (category[0] == "M" or category == "Nd"))):
+        if not (
+            category[0] == "L" or character == "_" or (offset and (category[0] == "M" or category == "Nd"))
+        ):
             start, column = (name.start_pos or 0) + offset, (name.column or 1) + offset
             return Token("STRAY", character, start, name.line, column, name.line, column + 1, start + 1)
     return None

@@ -10,7 +10,16 @@ MAX_BYTES = 1_000_000
 START = Span(1, 1, 1, 2)
 
 _SPACES = "\v\f\u00a0\u00ad\u1680\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x2010)))
-_PASTED = {"-": "−–‐‑‒—", "*": "·⋅×∙∗", "/": "÷∕⁄", '"': "“”„‟", "'": "‘’", "<": "≤⩽", ">": "≥⩾", " ": _SPACES}
+_PASTED = {
+    "-": "−–‐‑‒—",
+    "*": "·⋅×∙∗",
+    "/": "÷∕⁄",
+    '"': "“”„‟",
+    "'": "‘’",
+    "<": "≤⩽",
+    ">": "≥⩾",
+    " ": _SPACES,
+}
 # One character for one, so that positions stay those of the text as it was typed.
 _PLAIN = str.maketrans({pasted: plain for plain, signs in _PASTED.items() for pasted in signs})
 

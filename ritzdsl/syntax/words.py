@@ -25,3 +25,4 @@ STATEMENT_FORMS = {
     "train": "train newton(steps = 50)",
 }
 OPERATOR_WORDS = ("in", "if", "then", "else", "and", "or", "not", "for")
+METHOD_WORDS = ("objective", "network", "sample", "train")
