@@ -1,0 +1,178 @@
+"""Problems with no solution or with many. A check stays silent unless it is sure."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+import sympy as sp
+
+from ritzdsl.errors import Diagnostic
+from ritzdsl.forms.balance import imbalance
+from ritzdsl.forms.boundary_counts import BoundaryCounts
+from ritzdsl.forms.jets import columns, jets_in, reachable, space_order, time_order
+from ritzdsl.forms.model import Condition, Forms, Row
+from ritzdsl.forms.notation import jet_name, plain
+from ritzdsl.forms.probe import Probe, spread
+from ritzdsl.forms.stretches import place_name
+from ritzdsl.geometry import Measure
+from ritzdsl.problem.atoms import Jet
+from ritzdsl.problem.calculus import partial_derivative
+from ritzdsl.problem.model import Problem
+from ritzdsl.problem.walk import symbols
+
+
+def faults(forms: Forms, probe: Probe) -> list[Diagnostic]:
+    problem, counts = probe.problem, BoundaryCounts(forms, probe)
+    found = [*_unused_unknowns(forms)]
+    for stretch in counts.stretches:
+        stated = [counts.conditions[member] for member in stretch.members]
+        if len(stated) > 1:
+            found += _contradictions(
+                probe, stated, spread(stretch.where), f"along {place_name(problem, stretch.where)}"
+            )
+    for end, time in _ends(problem).items():
+        stated = [condition for condition in forms.conditions if condition.where == end]
+        found += _contradictions(probe, stated, probe.inside, f"at the {end} time", time)
+    if problem.data:  # measurements can stand in for any condition
+        return found
+    if not found:
+        found += [*counts.surplus(), *_surplus_in_time(forms, problem)]
+    found += [*counts.missing(), *_missing_in_time(forms, probe)]
+    if not found and not problem.eigenvalue:
+        found += [
+            *imbalance(forms, probe),
+            *_free_levels(forms, problem),
+            *_free_unknowns(forms, problem, counts),
+        ]
+    return found
+
+
+def _ends(problem: Problem) -> dict[str, dict[sp.Symbol, float]]:
+    times = [coordinate for coordinate in problem.coordinates if coordinate.role == "time"]
+    return {end: {t.symbol: value} for t in times for end, value in (("first", t.low), ("last", t.high))}
+
+
+def _stated(forms: Forms) -> set[sp.Symbol]:
+    """Every symbol on which the solution depends."""
+    return reachable(forms.functionals, *forms.expressions)
+
+
+def _unused_unknowns(forms: Forms) -> Iterator[Diagnostic]:
+    for unknown in forms.unknowns:
+        if unknown.symbol not in _stated(forms):
+            message = f"{unknown.name} is in no equation or condition, so nothing determines it"
+            yield Diagnostic(message, unknown.span, "use it in an equation, or remove it")
+
+
+def _free_unknowns(forms: Forms, problem: Problem, counts: BoundaryCounts) -> Iterator[Diagnostic]:
+    if not problem.unknowns or forms.constraints or len(forms.rows) > 1 or counts.may_have_spare():
+        return
+    if len(_rows_in_time(forms)) <= _order_in_time(forms.rows[0], problem):
+        unknown = problem.unknowns[0]
+        remedy = 'add `data "file.csv"` or a `constraint`; a number that is known is a `let`'
+        yield Diagnostic(
+            f"nothing determines {unknown.name}: any value of it gives a solution", unknown.span, remedy
+        )
+
+
+def _free_levels(forms: Forms, problem: Problem) -> Iterator[Diagnostic]:
+    jets = [symbol for symbol in _stated(forms) if isinstance(symbol, Jet)]
+    fixed = {jet.component for jet in jets if not space_order(jet, problem)}
+    for field in problem.fields:
+        if free := [name for name, c in zip(field.columns, field.components, strict=True) if c not in fixed]:
+            yield Diagnostic(
+                f"nothing fixes the level of {free[0]}: adding a constant to it gives another solution",
+                field.span,
+                f"add `constraint integral({free[0]}) = 0`, or give its value at a point or on a part of the boundary",
+            )
+
+
+def _contradictions(
+    probe: Probe, conditions: Sequence[Condition], where: Measure, place: str, time: dict | None = None
+) -> Iterator[Diagnostic]:
+    problem = probe.problem
+    known = {*problem.constants, *problem.normal, *(coordinate.symbol for coordinate in problem.coordinates)}
+    lines = [(line, jets_in(line), condition) for condition in conditions for line in condition.rows]
+    for (first, jets, earlier), (second, others, later) in combinations(lines, 2):
+        if not jets or jets != others or symbols(first, second) - known - {*jets}:
+            continue
+        slopes = [[partial_derivative(line, jet) for jet in jets] for line in (first, second)]
+        crossed = (
+            a * slopes[1][k] - b * slopes[0][k]
+            for k in range(len(jets))
+            for a, b in zip(*slopes, strict=True)
+        )
+        if jets_in(*slopes[0], *slopes[1]) or not all(probe.is_zero(term, where, time) for term in crossed):
+            continue
+        wanted = [
+            -probe.without(line, jets) / sp.sqrt(sum(s**2 for s in row))
+            for line, row in zip((first, second), slopes, strict=True)
+        ]
+        turn = sp.sign(sum(a * b for a, b in zip(*slopes, strict=True)))
+        gaps = np.abs(probe.values(wanted[0] - turn * wanted[1], where, time))
+        size = max(
+            np.nanmax([0, *np.abs(probe.values(value, at))])
+            for value in wanted
+            for at in (where, probe.inside)
+        )
+        if np.mean(gaps > 1e-7 * size) > 0.5:
+            what = f"this condition contradicts the one on line {earlier.span.line}"
+            if len(jets) == 1:
+                values = [
+                    plain(problem, -probe.without(line, jets) / row[0])
+                    for line, row in zip((first, second), slopes, strict=True)
+                ]
+                what = f"{jet_name(problem, jets[0])} is both {values[0][:60]} (line {earlier.span.line}) and {values[1][:60]}"
+            remedy = (
+                "remove one of the two"
+                if time
+                else "write `on rest:` for the part that the other conditions leave"
+            )
+            yield Diagnostic(f"{what} {place}", later.span, remedy)
+
+
+def _rows_in_time(forms: Forms) -> list[sp.Expr]:
+    return list({row: None for c in forms.conditions if isinstance(c.where, str) for row in c.rows})
+
+
+def _order_in_time(row: Row, problem: Problem) -> int:
+    return max(
+        (time_order(jet, problem) for jet in jets_in(row.residual) if jet.component == row.test), default=0
+    )
+
+
+def _missing_in_time(forms: Forms, probe: Probe) -> Iterator[Diagnostic]:
+    problem, given = probe.problem, _rows_in_time(forms)
+    orders = [(row, _order_in_time(row, problem)) for row in forms.rows]
+    supply = len(given) + sum(len(constraint.rows) for constraint in forms.constraints)
+    # An algebraic equation can take the place of initial values, and so can a singular start.
+    is_tied = problem.domain is None and not all(order for _, order in orders)
+    if supply >= sum(order for _, order in orders) or (supply and is_tied):
+        return
+    axis, time = next((axis, c) for axis, c in enumerate(problem.coordinates) if c.role == "time")
+    stated = jets_in(*given)
+    for row, order in orders:
+        leading = partial_derivative(row.residual, Jet(row.test, (axis,) * order))
+        at_start = [probe.values(part, given=_ends(problem)["first"]) for part in (leading, row.residual)]
+        if (leading != 0 and not at_start[0].any()) or not np.isfinite(at_start[1]).any():
+            continue
+        wanted = [Jet(row.test, (axis,) * k) for k in range(order)]
+        if lacking := [jet for jet in wanted if jet not in stated]:
+            kind = ("value of", "velocity", "value of")[min(len(lacking[0].axes), 2)]
+            example = ", ".join(f"{jet_name(problem, jet)} = ..." for jet in lacking)
+            message = f"there is no initial {kind} {jet_name(problem, lacking[0])}"
+            reason = f", which an equation of order {order} in time needs" if lacking[0].axes else ""
+            yield Diagnostic(message + reason, row.span, f"add `on {time.name} = {time.low:g}: {example}`")
+
+
+def _surplus_in_time(forms: Forms, problem: Problem) -> Iterator[Diagnostic]:
+    given = [condition for condition in forms.conditions if isinstance(condition.where, str)]
+    kinds = {(condition.where, *jets_in(row)) for condition in given for row in condition.rows}
+    if (
+        len(forms.rows) == 1
+        and not forms.unknowns
+        and len(kinds) > (order := _order_in_time(forms.rows[0], problem)) > 0
+    ):
+        name = columns(problem)[forms.rows[0].test]
+        message = f"{name} has {len(kinds)} conditions in time, but its equation is of order {order} and takes {order}"
+        yield Diagnostic(message, given[-1].span, "remove one; the equation determines the rest")
