@@ -1,0 +1,1 @@
+"""The default solver for four or more axes, and its verifier."""

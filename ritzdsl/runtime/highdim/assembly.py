@@ -1,0 +1,167 @@
+"""The one assembler: the system linearised about a function, and least squares over any set of blocks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ritzdsl.runtime.highdim.cloud import BATCH, Axes, Operator
+from ritzdsl.runtime.highdim.network import Block, SparseNetwork
+from ritzdsl.runtime.highdim.sampling import Batch, Where
+from ritzdsl.runtime.kernel import Kernel
+from ritzdsl.runtime.model import Evaluable
+from ritzdsl.runtime.system import Laplacian, Slot, System
+
+RIDGE = 1e-14  # on the unit diagonal of normal equations: about what round-off puts there anyway
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One row of an equation or condition on one batch, with its derivative by each component."""
+
+    number: int
+    batch: Batch
+    residual: np.ndarray
+    operators: dict[int, Operator]
+
+    def times(self, factor: float | np.ndarray) -> "Row":
+        operators = {k: {axes: factor * a for axes, a in op.items()} for k, op in self.operators.items()}
+        return replace(self, residual=factor * self.residual, operators=operators)
+
+    def columns(self, blocks: Sequence[Block], inner: bool = False) -> np.ndarray:
+        """(weights, points): the row's derivative by the weights of these blocks."""
+        cloud = self.batch.cloud
+        parts = [
+            block.columns(cloud, self.operators[block.output], inner)
+            if self.operators.get(block.output)
+            else np.zeros((block.c.size + inner * block.inner.size, len(cloud)))
+            for block in blocks
+        ]
+        return parts[0] if len(parts) == 1 else np.vstack(parts)
+
+
+class Assembly:
+    """Linearises a system. `scales` turn each row's residual into a share of the fields' sizes."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+        functions = [term.residual for term in (*system.equations, *system.conditions)]
+        self.slots = system.slots(functions)
+        self.kernel = Kernel(system, functions, self.slots, BATCH)
+        places = [None] * len(system.equations) + [condition.where for condition in system.conditions]
+        self.numbers: dict[Where, list[int]] = defaultdict(list)
+        self.reads: dict[Where, set[Slot]] = defaultdict(set)
+        for where, function, rows in zip(places, functions, self.kernel.rows, strict=True):
+            self.numbers[where] += range(rows.start, rows.stop)
+            self.reads[where] |= set(system.slots([function]))
+        self.scales = np.ones(self.kernel.rows[-1].stop)
+        self.on_batch: Callable[[], None] = lambda: None  # may raise, to end a solve on time
+
+    def derivatives(self, slot: Slot) -> list[Axes]:
+        """The derivatives that a slot is the sum of."""
+        return [(a, a) for a in range(self.system.dimension)] if isinstance(slot, Laplacian) else [slot.axes]
+
+    def jets(self, function: Evaluable, batch: Batch, slots: set[Slot]) -> np.ndarray:
+        """(points, slots), with zero for those not asked for."""
+        jets = np.zeros((len(self.slots), len(batch.cloud)))
+        for component in {slot.component for slot in slots}:
+            own = [(k, s) for k, s in enumerate(self.slots) if s in slots and s.component == component]
+            wanted = [axes for _, slot in own for axes in self.derivatives(slot)]
+            starts = np.cumsum([0, *(len(self.derivatives(slot)) for _, slot in own[:-1])])
+            jets[[k for k, _ in own]] = np.add.reduceat(along(function, batch, wanted, component), starts)
+        return jets.T
+
+    def linearised(
+        self, batch: Batch, jets: np.ndarray | float, numbers: Sequence[int], scalars: float = 0.0
+    ) -> list[Row]:
+        """These rows at these jets, unscaled."""
+        self.on_batch()
+        values, slopes = self.kernel(batch.cloud.points, jets, batch.normals, scalars)
+        rows = []
+        for number in numbers:
+            operators: dict[int, Operator] = {}
+            coefficients = np.ascontiguousarray(slopes[:, number, : len(self.slots)].T)
+            for k in np.flatnonzero(coefficients.any(axis=1)):
+                operator = operators.setdefault(self.slots[k].component, {})
+                for axes in self.derivatives(self.slots[k]):
+                    operator[axes] = operator[axes] + coefficients[k] if axes in operator else coefficients[k]
+            rows.append(Row(number, batch, values[:, number], operators))
+        return rows
+
+    def plain_rows(self, function: Evaluable, batch: Batch) -> list[Row]:
+        jets = self.jets(function, batch, self.reads[batch.where])
+        return self.linearised(batch, jets, self.numbers[batch.where])
+
+    def rows(self, function: Evaluable, sample: list[Batch]) -> list[Row]:
+        """Every row, scaled and weighted so that their squares sum to the squared misfit."""
+        return [self.weighted(row) for batch in sample for row in self.plain_rows(function, batch)]
+
+    def weighted(self, row: Row) -> Row:
+        return row.times(self.scales[row.number] * np.sqrt(row.batch.weights))
+
+    def rescale(self, rows: list[Row], sizes: np.ndarray) -> None:
+        """Scale each of these plain rows by what it makes of half a wave, of each component's size."""
+        waves = np.pi / np.ptp(self.system.bounds, axis=1)
+        totals, weights = np.zeros((2, len(self.scales)))
+        for row in rows:
+            symbol = sum(
+                sizes[component] * np.prod(waves[list(axes)]) * np.abs(coefficient)
+                for component, operator in row.operators.items()
+                for axes, coefficient in operator.items()
+            )
+            totals[row.number] += np.sum(row.batch.weights * symbol)
+            weights[row.number] += row.batch.weights.sum()
+        usable = np.isfinite(totals) & (totals > 0)
+        self.scales[usable] = weights[usable] / totals[usable]
+
+    def normal_equations(
+        self, rows: list[Row], blocks: Sequence[Block], inner: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`J J^T` and `J r`."""
+        count = sum(block.c.size + inner * block.inner.size for block in blocks)
+        gram, gradient = np.zeros((count, count)), np.zeros(count)
+        for row in rows:
+            self.on_batch()
+            columns = row.columns(blocks, inner)
+            gram += columns @ columns.T
+            gradient += columns @ row.residual
+        return gram, gradient
+
+
+def along(function: Evaluable, batch: Batch, wanted: Sequence[Axes], output: int) -> np.ndarray:
+    """(wanted, points). This package's own networks reuse the batch's tables."""
+    if isinstance(function, SparseNetwork):
+        return function.along(batch.cloud, wanted, output)
+    return function.derivatives(batch.cloud.points, wanted)[:, :, output].T
+
+
+def misfit(rows: list[Row]) -> float:
+    total = float(np.sqrt(sum(row.residual @ row.residual for row in rows)))
+    return total if np.isfinite(total) else np.inf
+
+
+def whitener(gram: np.ndarray, damping: float | np.ndarray = 0.0) -> np.ndarray:
+    """A lower triangular `W` with `W^T W` the inverse of `gram`, after damping relative to its diagonal."""
+    if not np.isfinite(gram).all():
+        raise FloatingPointError("the linearised equations are not finite")
+    diagonal = np.diagonal(gram)
+    scales = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+    scaled, ridge = scales[:, None] * gram * scales, RIDGE
+    while True:
+        np.fill_diagonal(scaled, 1 + ridge + damping)
+        try:
+            return _inverse_triangle(np.linalg.cholesky(scaled)) * scales
+        except np.linalg.LinAlgError:
+            ridge *= 100
+
+
+def _inverse_triangle(lower: np.ndarray) -> np.ndarray:
+    half = len(lower) // 2
+    if half < 32:
+        return np.tril(np.linalg.inv(lower))
+    inverse = np.zeros_like(lower)
+    top = inverse[:half, :half] = _inverse_triangle(lower[:half, :half])
+    bottom = inverse[half:, half:] = _inverse_triangle(lower[half:, half:])
+    inverse[half:, :half] = -bottom @ (lower[half:, :half] @ top)
+    return inverse
