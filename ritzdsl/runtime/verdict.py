@@ -42,11 +42,6 @@ class Evidence:
         return self.doubt is None and MARGIN * self.error <= tolerance
 
 
-def field_size(mean_square: float, variance: float) -> float:
-    """What a field's error is relative to. An offset does not loosen the tolerance."""
-    return math.sqrt(max(0.0, min(mean_square, 100 * variance)))
-
-
 def conclude(
     system: System,
     run: Run,

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
 
+from ritzdsl.runtime.audit import audit
 from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Outcome, Run
 from ritzdsl.runtime.patches.discrete import Unsuited
+from ritzdsl.runtime.patches.marching import March
 from ritzdsl.runtime.patches.method import Method, OutOfTime
 from ritzdsl.runtime.patches.network import PatchNetwork
 from ritzdsl.runtime.patches.operator import Operator
@@ -31,6 +34,10 @@ class Solver(Protocol):
     def function(self) -> Tiled | None:
         """The latest solution."""
 
+    @property
+    def reached(self) -> float:
+        """Its roughness."""
+
     def fit(self, aim: float) -> None: ...
 
     def verify(self, accuracy: float) -> Evidence: ...
@@ -46,19 +53,19 @@ class Trainer:
         self._best: tuple[Tiled, Evidence] | None = None
         self._errors: list[float] = []
         self._solver: Solver | None = None
+        self._audit = audit(system)
 
     def _make(self, objective: str) -> Solver:
         system = self.system
         marching = system.time is not None and objective != "residual"
         operator = Operator(system, marching)
         method = Method(operator, objective, self.run.seed, self.run)
-        features = np.zeros((0, len(operator.region.axes), 2))
+        found = self._audit.features
+        features = np.array([(f.low, f.high) for f in found]).reshape(-1, 2, len(system.coordinates)).swapaxes(1, 2)
         refiner = Refiner(operator.region, self.aim, int(operator.orders[..., 1].max()), features)
         earlier = self.run.start
         start = (lambda points: earlier.derivatives(points, [()])[:, 0]) if earlier else None
         if marching:
-            from ritzdsl.runtime.patches.marching import March
-
             return March(method, refiner)
         return Steady(method, refiner, start)
 
@@ -79,6 +86,9 @@ class Trainer:
         if not self._stop or self._stop.reason in ("stalled", "too slow"):
             with self._guard():
                 evidence = self._solver.verify(1e-2 * self.aim)
+        if not self._audit.complete:
+            self._stop, self.exhausted = Stop("unseen"), True
+            evidence = replace(evidence, doubt=self._stop.diagnosis(self.system.fields[0].name))
         function = self._solver.function
         self.run.record("verified", sum(tile.c.size for tile in function.tiles), evidence.error if evidence.errors else None)
         if self._best is None or evidence.error < self._best[1].error or evidence.shows(self.tolerance):
@@ -92,7 +102,7 @@ class Trainer:
         fruitless = len(errors) > FRUITLESS_ROUNDS and errors[-1] > 0.5 * min(errors[:-FRUITLESS_ROUNDS])
         if fruitless or self.aim <= LOWEST_AIM:
             self._stop, self.exhausted = Stop("stalled", self._best[1].where if self._best else ""), True
-        reached = getattr(self._solver, "reached", self.aim)
+        reached = self._solver.reached if self._solver else self.aim
         shortfall = float(np.clip(0.4 * self.tolerance / (MARGIN * errors[-1] + 1e-300), 1e-3, 0.3))
         self.aim = max(LOWEST_AIM, min(self.aim, reached) * shortfall)
 

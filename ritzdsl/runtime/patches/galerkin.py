@@ -152,7 +152,7 @@ class Galerkin(Discrete):
         self._test_transport(test, transport)
         measure = diffusion
         if traced and self.operator.time_orders[traced].min() > 0:
-            rates = rate ** np.arange(len(state.z) - 1)
+            rates = np.sign(rate) * rate ** np.arange(len(state.z) - 1)
             measure = np.tensordot(equations.slopes.jets[:, traced, 1:][..., traced, 0], rates, (2, 0))
             measure = np.where(np.linalg.det(measure)[:, None, None] != 0, measure, diffusion)
         speed = np.zeros(len(measure))
@@ -160,11 +160,11 @@ class Galerkin(Discrete):
         if traced and transport[:, traced].any():
             speed[usable] = _spectral_radius(np.linalg.solve(measure[usable], transport[usable][:, traced]))
         if measure is not diffusion:
-            speed += 1e-9 * (speed.max() + rate / site.stiffness)
+            speed += 1e-9 * (speed.max() + abs(rate) / site.stiffness)
         return speed[:, None, None] * measure, np.sign(measure) * np.eye(len(traced))
 
     def _test_transport(self, test: Linear, transport: np.ndarray) -> None:
-        test.jets[:, self.values, :, 0] -= transport.swapaxes(1, 2)
+        test.jets[..., 0][:, self.values] -= transport.swapaxes(1, 2)
 
     def _repairs(self, conditions: Rows, rate: float) -> np.ndarray:
         """(points, rows, components, derivatives): the change in the jets that removes a unit of each row."""

@@ -12,6 +12,7 @@ from ritzdsl.runtime.patches.fronts import Factors
 from ritzdsl.runtime.patches.operator import State
 from ritzdsl.runtime.patches.scales import Moments, Scales, weighting
 
+ROOTED = 1e-5  # a last step under this is rounding, not a failure
 MAX_STEPS = 40
 MAX_PSEUDO_STEPS = 60
 Correction = Callable[[np.ndarray], np.ndarray]
@@ -72,7 +73,7 @@ class Newton:
             error = float(np.linalg.norm(step * weights)) if damping else np.inf
             if damping == 1:
                 z, error = accelerate(correct, z, step, weights, self.accuracy)
-            at_rounding = 0.3 * previous < error < 1e-5
+            at_rounding = 0.3 * previous < error < ROOTED
             if not damping or error <= self.accuracy or at_rounding:
                 break
             previous = error

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ritzdsl.runtime.patches.cells import Cell, split_at, subdivide
+from ritzdsl.runtime.patches.cells import Cell, parent, split_at, subdivide
 from ritzdsl.runtime.patches.region import Region
 from ritzdsl.runtime.patches.roughness import Roughness
 
@@ -20,7 +20,7 @@ class Refiner:
     region: Region
     aim: float  # the roughness to reach
     order: int  # of the equations
-    features: np.ndarray  # (count, axes, 2): boxes where the data need patches that small
+    features: np.ndarray  # (count, the system's axes, 2): boxes where the data need patches that small
 
     @cached_property
     def fewest(self) -> int:
@@ -37,14 +37,19 @@ class Refiner:
         alone, among = ((0, 0), (28, 22), (30, 18), (18, 12))[len(self.region.axes)]
         return (alone if len(cell.path) < 2 else among) + 2 * (not whole)
 
-    def start(self) -> list[Cell]:
-        """Cells that follow the data's jumps and narrow features, and the shape's corners."""
+    @cached_property
+    def planes(self) -> list[tuple[int, float]]:
+        """Those that no patch may cross."""
         region, domain = self.region, self.region.domain
-        root = Cell(*(tuple(end) for end in region.bounds.T.tolist()), (self.usual + 2,) * len(region.axes))
         planes = [*domain.breaks, *domain.planes()] if domain else []
         planes += [plane for load in region.system.loads for plane in load.at]
         planes += [(region.space, t) for t in region.system.time_breaks if not region.marching]
-        planes += [(axis, region.bounds[axis].mean()) for axis in region.periodic]
+        return planes + [(axis, region.bounds[axis].mean()) for axis in region.periodic]
+
+    def start(self) -> list[Cell]:
+        """Cells that follow the data's jumps and narrow features, and the shape's corners."""
+        region, planes = self.region, self.planes
+        root = Cell(*(tuple(end) for end in region.bounds.T.tolist()), (self.usual + 2,) * len(region.axes))
         corners = [corner.point for corner in region.corners if corner.angle > 1.2 * math.pi]
 
         def further(cell: Cell) -> tuple[int, float] | None:
@@ -55,11 +60,20 @@ class Refiner:
         cells = [leaf for cell in split_at(root, planes) for leaf in subdivide(cell, further)]
         return cells if len(cells) < 5 else [cell.resized([self.usual] * len(cell.sizes)) for cell in cells]
 
+    def during(self, start: float, end: float) -> "Refiner":
+        """With only the features of this stretch of time."""
+        low, high = self.features[:, self.region.space].T
+        return replace(self, features=self.features[(low <= max(start, end)) & (high >= min(start, end))])
+
+    def seeing_features(self, cells: list[Cell]) -> list[Cell]:
+        return [leaf for cell in cells for leaf in subdivide(cell, self.too_coarse)] if len(self.features) else cells
+
     def too_coarse(self, cell: Cell) -> tuple[int, float] | None:
         """Where to split a cell whose points could miss a feature of the data."""
-        low, high = self.features[..., 0], self.features[..., 1]
-        meets = ((low < cell.high) & (high > cell.low)).all(axis=1)
-        excess = (cell.widths / (high - low)[meets]).max(axis=0, initial=0)
+        low, high = self.features[:, self.region.axes].transpose(2, 0, 1)
+        flat = low == high
+        meets = np.where(flat, (low <= cell.high) & (high >= cell.low), (low < cell.high) & (high > cell.low)).all(axis=1)
+        excess = (cell.widths / np.where(flat, np.inf, high - low)[meets]).max(axis=0, initial=0)
         if excess.max(initial=0) <= 2.01:
             return None
         axis = int(excess.argmax())
@@ -157,6 +171,29 @@ class Refiner:
             cell = max(children, key=lambda child: sum(lean * child.low[axis] for axis, lean in leans.items()))
             cells += [child for child in children if child is not cell]
         return [*cells, cell]
+
+    def thinned(self, cells: list[Cell], roughness: Roughness, aim: float) -> list[Cell]:
+        """Take units from where a front has passed, and join patches there; unless that saves little."""
+        each = aim / math.sqrt(len(roughness.errors))
+        kept: list[Cell] = []
+        calm: set[Cell] = set()
+        for cell in cells:
+            index = roughness.worst.get(cell)
+            if index is not None and roughness.space.patches[index].piece.whole:
+                gain = np.maximum(roughness.before[index] / (roughness.tail[index] + 1e-300), 1)
+                spare = (roughness.errors[index] * gain < 0.1 * each) | (roughness.before[index] < 1e-13)
+                cell = cell.resized(np.maximum(cell.sizes - 2 * spare, self.fewest + 2).clip(None, cell.sizes))
+                calm |= {cell} if roughness.errors[index].max() < 0.1 * each else set()
+            if kept and {kept[-1], cell} <= calm and kept[-1].path == (*cell.path[:-1], 0):
+                joined = parent(kept[-1], cell)
+                joined = joined.resized(np.ceil(joined.sizes * np.where(joined.widths > cell.widths, 1.4, 1)))
+                allowed = not any(joined.spans(*plane) for plane in self.planes) and not self.too_coarse(joined)
+                if allowed and max(joined.sizes) <= self.most(joined, True) - 2:
+                    kept[-1] = joined
+                    continue
+            kept.append(cell)
+        saving = sum(math.prod(cell.sizes) for cell in kept) / sum(math.prod(cell.sizes) for cell in cells)
+        return kept if saving < 0.9 else cells
 
     def stricter(self, roughness: Roughness) -> list[Cell]:
         """Cells for the verifier: more units everywhere, and a finer patch at each singular point."""

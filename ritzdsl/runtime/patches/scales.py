@@ -41,6 +41,7 @@ class Scales:
     gains: np.ndarray  # (tests, components): a row's size for a component of size 1
     sources: np.ndarray  # (tests,)
     stiffness: np.ndarray  # (tests,): the signed gain of a component's own even derivatives
+    inertia: np.ndarray  # (tests,): the signed coefficient of its first derivative in time
 
     @staticmethod
     def of(operator: Operator, equations: Rows, state: State) -> "Scales":
@@ -53,11 +54,12 @@ class Scales:
         typical = np.tensordot(weights, np.abs(slopes), 1) @ reach
         signs = np.array([(-1) ** (len(a) // 2) * (len(a) % 2 == 0 < len(a)) for a in operator.derivatives])
         signed = np.tensordot(weights, slopes[:, :, 0], 1) @ (signs * reach)
+        inertia = np.tensordot(weights, slopes[:, :, 1:2, :, 0].sum(axis=2), 1)
         owner = np.concatenate([[k] * len(field.components) for k, field in enumerate(system.fields)])
         by_test = np.argsort(operator.tests)
         gains = (typical * span ** -np.arange(len(state.z))[:, None]).sum(axis=1)
         sources = np.nan_to_num(weights @ np.abs(source), posinf=0)
-        return Scales(owner[:, None] == owner, gains[by_test], sources[by_test], signed[by_test].diagonal())
+        return Scales(owner[:, None] == owner, gains[by_test], sources[by_test], signed[by_test].diagonal(), inertia[by_test].diagonal())
 
     def sizes(self, moments: Moments) -> np.ndarray:
         """By component, its whole field's size. An offset does not loosen the tolerance."""

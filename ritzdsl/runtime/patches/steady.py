@@ -11,7 +11,7 @@ from ritzdsl.runtime.patches.comparison import Difference, by_field, remainder, 
 from ritzdsl.runtime.patches.discrete import Discrete, Unsuited
 from ritzdsl.runtime.patches.least_squares import LeastSquares
 from ritzdsl.runtime.patches.method import Method, values_on
-from ritzdsl.runtime.patches.newton import Newton, Root
+from ritzdsl.runtime.patches.newton import ROOTED, Newton, Root
 from ritzdsl.runtime.patches.operator import State
 from ritzdsl.runtime.patches.refinement import Refiner
 from ritzdsl.runtime.patches.roughness import Roughness
@@ -21,7 +21,6 @@ from ritzdsl.runtime.patches.stops import Stop, place
 from ritzdsl.runtime.patches.tiles import Tiled
 from ritzdsl.runtime.verdict import Evidence
 
-ROOTED = 1e-5  # a last Newton step under this is rounding, not a failure
 FAILURES = 4  # networks on which Newton's method may fail before it is given up
 
 
@@ -63,6 +62,10 @@ class Steady:
     @property
     def function(self) -> Tiled | None:
         return self.latest.function if self.latest else None
+
+    @property
+    def reached(self) -> float:
+        return self.latest.roughness.total if self.latest else np.inf
 
     def fit(self, aim: float) -> None:
         """Grow the network until its roughness is under `aim`."""

@@ -1,0 +1,171 @@
+"""One slab of time: every stage's network at once, by Newton's method with one Jacobian for all stages."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ritzdsl.runtime.patches.cells import Cell
+from ritzdsl.runtime.patches.discrete import Discrete, Linearised, Unsuited
+from ritzdsl.runtime.patches.fronts import Factors
+from ritzdsl.runtime.patches.method import Method, values_on
+from ritzdsl.runtime.patches.newton import ROOTED, accelerate
+from ritzdsl.runtime.patches.operator import State
+from ritzdsl.runtime.patches.roughness import Roughness
+from ritzdsl.runtime.patches.scales import Moments, Scales, weighting
+from ritzdsl.runtime.patches.space import Space
+from ritzdsl.runtime.patches.stages import Stages, stages
+from ritzdsl.runtime.patches.starts import guessed
+from ritzdsl.runtime.patches.tiles import Tiled
+from ritzdsl.runtime.system import Condition
+
+
+@dataclass(frozen=True, eq=False)
+class Slab:
+    discrete: Discrete
+    stages: Stages
+    start: float
+    length: float  # negative when marching back from a terminal value
+    z: np.ndarray  # (time orders, 1 + nodes, size)
+    error: float  # what the iteration left
+    scales: Scales
+
+    @property
+    def space(self) -> Space:
+        return self.discrete.space
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments.of(self.space, self.z[0, 1:], self.stages.weights)
+
+    def time_roughness(self, sizes: np.ndarray) -> float:
+        """The amplitude of the roughest outputs in time. A rate's counts too: a fast wave shows only there."""
+        orders, total = self.discrete.operator.time_orders.clip(1), 0.0
+        for order in range(orders.max()):
+            tail = np.array([[0.15], [1.0]]) * self.stages.to_outputs[-2:] @ self.z[order]
+            weights = weighting(self.space, np.where(order < orders, sizes, np.inf))
+            total += np.linalg.norm(tail * weights) * abs(self.length / len(self.stages.nodes)) ** order
+        return float(total)
+
+    def roughness(self, sizes: np.ndarray) -> Roughness:
+        some = [len(self.stages.nodes) // 2, len(self.stages.nodes)]
+        times = _times(self.discrete, self.stages, self.start, self.length)[np.subtract(some, 1)]
+        gaps = self.discrete.gaps(State(self.space, self.z[:, some], times))
+        return Roughness.of(self.space, self.z[0, 1:], sizes, gaps)
+
+    def function(self) -> Tiled:
+        """A function of space, whose outputs are the weights of the family in time, in rising time."""
+        signs = np.sign(self.length) ** np.arange(len(self.z[0]))[:, None]
+        return Tiled.of(self.space, signs * self.stages.to_outputs @ self.z[0])
+
+
+class Stepper:
+    """Solves slab after slab, and keeps the factors for as long as they serve."""
+
+    def __init__(self, method: Method, count: int, unknowns: np.ndarray) -> None:
+        self.method, self.operator, self.unknowns = method, method.operator, unknowns
+        self.stages = stages(count, method.spaces.seed)
+        self.orders = int(self.operator.time_orders.max(initial=1))
+        self.last: Slab | None = None  # the latest that was accepted
+        self._discrete: tuple[list[Cell], Discrete] | None = None
+        self._kept: tuple[Discrete, float, Linearised, Factors] | None = None
+
+    def discrete(self, cells: list[Cell]) -> Discrete:
+        if self._discrete is None or self._discrete[0] != cells:
+            self._discrete = cells, self.method(cells)
+        return self._discrete[1]
+
+    def opening(self, space: Space, time: float) -> np.ndarray:
+        """(time orders, size): the values and rates that the next slab starts from."""
+        if self.last is None:
+            scalars = np.pad(self.unknowns, (0, space.kind.scalars - len(self.unknowns)))
+            z = self.method.fitted(space, self._initial_values(space, time))
+            space.scalars(z)[0] = scalars
+            return z
+        end = self.last.z[:, -1]
+        if self.last.space is space:
+            return end
+        values = values_on(space, Tiled.of(self.last.space, end))
+        return self.method.fitted(space, values, self.last.space.scalars(end))
+
+    def _initial_values(self, space: Space, time: float) -> np.ndarray:
+        """(interior points, time orders * components), from the conditions, by Newton's method at each point."""
+        operator, system = self.operator, self.operator.system
+        points = operator.points(space.interior.points, np.array([time]))[0]
+        scalars = np.pad(self.unknowns, (0, len(system.functionals)))
+        values = np.zeros((len(points), self.orders + 1, operator.components))
+        values[:, 0] = guessed(self.method, points, scalars)
+        kernel = operator.kernel([condition.residual for condition in time_conditions(system.conditions)])
+        order, component, column = operator.places(kernel)
+        stated = set(zip(order.tolist(), component.tolist(), strict=True))
+        needed = {(s, j) for j, count in enumerate(operator.orders[..., 0].max(axis=0)) for s in range(count)}
+        if column.any() or order.max() > self.orders or not needed <= stated:
+            raise Unsuited
+        for _ in range(30):
+            rows, slopes = kernel(points, values[:, order, component], 0.0, scalars)
+            slopes = np.nan_to_num(slopes[..., : len(order)])
+            inverse = np.linalg.pinv(slopes[:1] if (slopes == slopes[0]).all() else slopes)
+            values[:, order, component] -= (inverse @ rows[..., None])[..., 0]
+            size = np.abs(slopes) @ np.abs(values[:, order, component, None])
+            if (np.abs(rows).max(axis=0) <= 1e-13 * size.max(axis=(0, 2))).all():
+                return values.reshape(len(points), -1)
+        raise Unsuited
+
+    def solve(
+        self, cells: list[Cell], start: float, length: float, floor: np.ndarray, accuracy: float, guess: np.ndarray | None = None
+    ) -> Slab:
+        """`guess` gives values (interior points, (1 + nodes) * components); `floor`, the least sizes of the fields."""
+        discrete = self.discrete(cells)
+        space, stages = discrete.space, self.stages
+        opening, times = self.opening(space, start), _times(discrete, stages, start, length)
+        dynamic = np.pad(space.shares @ (self.operator.time_orders > 0) > 0, (0, space.size - space.weights))
+
+        def rates(z: np.ndarray) -> np.ndarray:
+            orders = [np.vstack([opening[0], z])]
+            for order in range(1, self.orders + 1):
+                orders.append(np.vstack([opening[order], stages.derivative @ (orders[-1] - orders[-1][0]) / length]))
+            return np.stack(orders)
+
+        if guess is None:
+            z = opening[0] + np.outer(stages.nodes * length, opening[1] * dynamic)
+        else:
+            z = self.method.fitted(space, guess, space.scalars(opening[0]))
+            z = z[1:] + (opening[0] - z[0]) * dynamic
+        kept = self._kept if self._kept and self._kept[0] is discrete and abs(self._kept[1] / length - 1) < 1e-6 else None
+        self._kept, error = None, np.inf
+        for _ in range(3):
+            if kept:
+                linearised, factors = kept[2:]
+            else:
+                mean = State(space, np.tensordot(stages.weights, rates(z)[:, 1:], (0, 1))[:, None], np.array([start + length / 2]))
+                linearised = discrete.linearise(mean, len(times) / length)
+                factors = discrete.factor(linearised.terms, stages.rates / length)
+            calls = []
+
+            def correct(z: np.ndarray, terms: list = linearised.terms, by: Factors = factors, calls: list = calls) -> np.ndarray:
+                calls.append(None)
+                residual = discrete.residual(terms, State(space, rates(z)[:, 1:], times))
+                return -(stages.from_modes @ by.solve((stages.to_modes @ residual)[..., None])[..., 0]).real
+
+            step, before = correct(z), error
+            sizes = [linearised.scales.sizes(Moments.of(space, vectors)) for vectors in (z, z + step)]
+            weights = weighting(space, np.max([floor, *sizes], axis=0)) / np.sqrt(len(times))
+            z, error = accelerate(correct, z, step, weights, accuracy)
+            if error <= accuracy or not (kept or error < min(0.02, 0.1 * before)):
+                break
+            kept = None
+        if error <= max(accuracy, 1e-11) and len(calls) <= 3 + bool(kept):
+            self._kept = discrete, length, linearised, factors
+        full = rates(z)
+        full[0, 0] = np.where(dynamic, opening[0], stages.to_start @ z)
+        rooted = error <= max(10 * accuracy, ROOTED * 1e-5)
+        return Slab(discrete, stages, start, length, full, error if rooted else np.inf, linearised.scales)
+
+
+def time_conditions(conditions: tuple[Condition, ...]) -> list[Condition]:
+    return [condition for condition in conditions if isinstance(condition.where, str)]
+
+
+def _times(discrete: Discrete, stages: Stages, start: float, length: float) -> np.ndarray:
+    """The nodes, the last one just inside the slab so that data that jump there take the right side."""
+    return start + length * stages.nodes - np.sign(length) * 4e-16 * (abs(start) + abs(length))
