@@ -114,12 +114,6 @@ class Arc:
         points, normals = self.graph.points(*self.stretch(np.clip(steps, 1e-15, 1 - 1e-15))[:2])
         return points, normals / np.hypot(normals[:, :1], normals[:, 1:])
 
-    def crossings(self, surface: Surface, scene: Scene) -> np.ndarray:
-        """The positions at which it crosses or touches another surface."""
-        steepness = np.abs(surface.gradient(self.at(np.linspace(0, 1, 5))[0], scene.size)).max(axis=0)
-        steps = smooth_roots(lambda steps: surface.level(self.at(steps)[0]), steepness @ scene.rounding)
-        return self.stretch.position(steps)
-
 
 def line_crossings(surface: Surface, segments: np.ndarray, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """Each segment, and fraction of it, where a curve crosses or touches it."""

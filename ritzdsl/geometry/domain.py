@@ -22,6 +22,7 @@ from ritzdsl.geometry.shapes import Ball, Box, Combination, Round, Shape
 from ritzdsl.geometry.surfaces import Array, freeze, literal
 
 Order = int | Sequence[int]
+BATCH = 1 << 14
 LABEL_MODULUS = 10**15 + 37  # a prime: the first 50 regions each own a bit of the label, the rest a hash
 
 
@@ -135,15 +136,20 @@ class Domain:
     def contains(self, points: np.ndarray, tolerance: float | None = None) -> np.ndarray:
         """Whether each of the points (..., d) is inside, or within about `tolerance` of the boundary."""
         slack = 100 * self.tolerance if tolerance is None else max(tolerance, self.tolerance)
-        points = np.asarray(points, dtype=float)
-        inside = np.array(self.shape.contains(points, slack))
+        flat = np.asarray(points, dtype=float).reshape(-1, self.dimension)
+        # Column-major batches that fit the cache are several times quicker for shapes of many parts.
+        batches = (np.asfortranarray(flat[k : k + BATCH]) for k in range(0, len(flat) or 1, BATCH))
+        return np.concatenate([self._holds(batch, slack) for batch in batches]).reshape(np.shape(points)[:-1])
+
+    def _holds(self, points: np.ndarray, slack: float) -> np.ndarray:
+        inside = self.shape.contains(points, slack)
         if isinstance(self.shape, Combination):
             # Where a cut runs along an edge, slack leaves a film with nothing of the domain beside it.
             doubtful = inside & ~self.shape.contains(points, -slack)
-            around = np.random.default_rng(0).normal(size=(40 * self.dimension**2, self.dimension))
-            inside[doubtful] = self.shape.contains(points[doubtful][:, None] + 10 * slack * around).any(
-                axis=1
+            around = (
+                10 * slack * np.random.default_rng(0).normal(size=(40 * self.dimension**2, self.dimension))
             )
+            inside[doubtful] = self.shape.contains(points[doubtful][:, None] + around).any(axis=1)
         return inside
 
     def labels(self, points: Array) -> Array:
@@ -153,6 +159,11 @@ class Domain:
     @cached_property
     def _marks(self) -> list[tuple[int, Shape]]:
         return [(pow(2, k, LABEL_MODULUS), region) for k, region in enumerate(self.regions)]
+
+    @cached_property
+    def _span(self) -> float:
+        """Like `size`, but known before the tight bounds are."""
+        return float(np.ptp(np.array(self.shape.bounds), axis=0).max())
 
     def _scene(self, low: np.ndarray, high: np.ndarray, regions: bool = True) -> Scene:
         reach = (low - 4 * self._rounding).tolist(), (high + 4 * self._rounding).tolist()
@@ -164,8 +175,10 @@ class Domain:
             return np.where(inside, _labels(marks, points), OUTSIDE)
 
         shapes = [shape, *(region for _, region in marks)] if shape else []
-        size = float(np.ptp(np.array(self.shape.bounds), axis=0).max())
-        return Scene(low, high, self._rounding, size, classify).holding(s for m in shapes for s in m.surfaces)
+
+        return Scene(low, high, self._rounding, self._span, classify).holding(
+            s for m in shapes for s in m.surfaces
+        )
 
     def _surroundings(self, regions: bool = True) -> Scene:
         margin = (self.high - self.low) / 61
@@ -280,7 +293,7 @@ class Domain:
             return float(np.prod(self.high - self.low))
         if self.radial is None and self._round:
             return float(np.exp(log_ball_volume(self.dimension) + np.log(self._round.semi_axes).sum()))
-        return float(replace(self, breaks=(), regions=()).quadrature(2).weights.sum())
+        return float(sum(piece.volume.weights.sum() for piece in self._undivided))
 
     @cached_property
     def area(self) -> float:
@@ -291,7 +304,11 @@ class Domain:
             return self.volume * self.dimension / self.shape.radius
         if self._round and self.dimension > 3:
             return self.volume * ellipsoid_area_ratio(self._round)
-        return float(replace(self, breaks=(), regions=()).boundary_quadrature(2).weights.sum())
+        return float(sum(piece.boundary.weights.sum() for piece in self._undivided))
+
+    @cached_property
+    def _undivided(self) -> list[Piece]:
+        return replace(self, breaks=(), regions=()).pieces(self.low, self.high, self._orders(2))
 
     # Random points
 
@@ -301,12 +318,12 @@ class Domain:
 
     def sample(self, count: int, seed: int = 0, kind: str = "uniform") -> Measure:
         """Independent (`uniform`) or quasi-random (`sobol`) points. A larger sample extends a smaller one."""
-        if self._round:
-            points = sampling.in_round(
-                self._round, count, sampling.stream(self.dimension + 1, [seed, 0], kind)
-            )
+        draw = sampling.stream(self.dimension + bool(self._round), [seed, 0], kind)
+        if self.is_box:
+            points = sampling.in_box(self.low, self.high, count, draw)
+        elif self._round:
+            points = sampling.in_round(self._round, count, draw)
         else:
-            draw = sampling.stream(self.dimension, [seed, 0], kind)
             points = sampling.in_scene(self._scene(self.low, self.high, regions=False), count, draw)
         return self._revolved(points.scaled(self._flat.volume / max(count, 1)))
 
@@ -315,7 +332,7 @@ class Domain:
         if self.is_box and len(self.periodic) == self.dimension:
             return Measure.empty(self.dimension, oriented=True)
         if self.is_box:
-            points = sampling.on_box(Box(tuple(self.low), tuple(self.high)), self.periodic, count, draw)
+            points = sampling.on_box(self.low, self.high, self.periodic, count, draw)
         elif self._round:
             points = sampling.on_round(self._round, count, draw)
         else:

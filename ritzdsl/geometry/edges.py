@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ritzdsl.geometry.arcs import Arc, arcs_of, line_crossings, steepness
+from ritzdsl.geometry.crossings import curve_crossings
 from ritzdsl.geometry.facets import points_in_boxes
 from ritzdsl.geometry.roots import distinct
 from ritzdsl.geometry.scene import Scene
@@ -35,25 +36,32 @@ def segment_normals(segments: np.ndarray) -> np.ndarray:
     return runs[:, ::-1] * (-1, 1) / np.hypot(runs[:, :1], runs[:, 1:])
 
 
-def edges_of(scene: Scene, axis: int | None = None, divisions: int = DIVISIONS) -> Iterator[Edges]:
+def edges_of(scene: Scene, axis: int | None = None) -> Iterator[Edges]:
     """The edges, in boxes that tile the scene's: just one, unless an implicit curve needs more."""
-    implicit = [s for s in scene.surfaces if isinstance(s, Implicit)]
-    if implicit:
-        slopes = [max(steepness(s, scene, k) for s in implicit) for k in (0, 1)]
-        axis = int(np.argmin(slopes))
-        if slopes[axis] > STEEPEST and divisions:
-            k, middle = divisions % 2, scene.probe()
-            lower, upper = scene.high.copy(), scene.low.copy()
-            lower[k] = upper[k] = middle[k]
-            yield from edges_of(scene.within(scene.low, lower), None, divisions - 1)
-            yield from edges_of(scene.within(upper, scene.high), None, divisions - 1)
-            return
+    boxes, depth = [scene], 0
+    while boxes:
+        divided = []
+        # Only a few boxes, round kinks and crossings, may go on being divided for long.
+        may_divide = depth < DIVISIONS or (depth < 3 * DIVISIONS and len(boxes) < 100)
+        for box in boxes:
+            implicit = [s for s in box.surfaces if isinstance(s, Implicit)]
+            slopes = [max((steepness(s, box, k) for s in implicit), default=0) for k in (0, 1)]
+            if min(slopes) > STEEPEST and may_divide:
+                lower, upper = box.high.copy(), box.low.copy()
+                lower[depth % 2] = upper[depth % 2] = box.probe()[depth % 2]
+                divided += [box.within(box.low, lower), box.within(upper, box.high)]
+            else:
+                yield _edges_in(box, int(slopes[1] < slopes[0]) if implicit else axis)
+        boxes, depth = divided, depth + 1
+
+
+def _edges_in(scene: Scene, axis: int | None) -> Edges:
     segments = _segments(scene)
     curves = [s for s in scene.surfaces if not isinstance(s, Plane)]
     axes = (0, 1) if axis is None else (axis,)
     options = [(k, [arc for curve in curves for arc in arcs_of(curve, scene, k)]) for k in axes]
     axis, arcs = min(options, key=lambda option: _effort(scene, segments, *option))
-    yield _true_edges(scene, axis, *_split(scene, axis, segments, arcs))
+    return _true_edges(scene, axis, *_split(scene, axis, segments, arcs))
 
 
 def _segments(scene: Scene) -> np.ndarray:
@@ -101,10 +109,9 @@ def _split(
         owners.append(lines)
         steps.append(fractions)
         positions[curve].append(along(segments[lines], fractions)[:, axis])
-    for arc, other in _neighbours(arcs) if len(positions) > 1 else ():
-        crossings = arc.crossings(other.surface, scene)
-        positions[arc.surface].append(crossings)
-        positions[other.surface].append(crossings)
+    for first, second, crossings in curve_crossings(arcs, scene) if len(positions) > 1 else ():
+        positions[first].append(crossings)
+        positions[second].append(crossings)
     parts = [
         replace(arc, low=low, high=high)
         for arc in arcs
@@ -117,16 +124,6 @@ def _split(
     owner, points = owner[order], along(segments[owner[order]], step[order])
     keep = (owner[1:] == owner[:-1]) & (np.abs(points[1:] - points[:-1]) > 2 * scene.rounding).any(axis=1)
     return np.stack([points[:-1], points[1:]], axis=1)[keep], owner[1:][keep], parts
-
-
-def _neighbours(arcs: list[Arc]) -> list[tuple[Arc, Arc]]:
-    """The pairs of arcs, of different curves, that may meet."""
-    points = np.array([arc.at(np.linspace(0, 1, 9))[0] for arc in arcs])
-    reach = np.abs(np.diff(points, 2, axis=1)).max(axis=1) + arcs[0].tolerance
-    low, high = points.min(axis=1) - reach, points.max(axis=1) + reach
-    overlap = (low[:, None] <= high).all(axis=2)
-    pairs = ((arcs[i], arcs[j]) for i, j in np.argwhere(np.triu(overlap & overlap.T, 1)))
-    return [(arc, other) for arc, other in pairs if arc.surface is not other.surface]
 
 
 def _true_edges(scene: Scene, axis: int, segments: np.ndarray, owners: np.ndarray, arcs: list[Arc]) -> Edges:
@@ -146,7 +143,7 @@ def _true_edges(scene: Scene, axis: int, segments: np.ndarray, owners: np.ndarra
         reach = 4 * scene.rounding + 1e-6 * np.concatenate(lengths)[:, None]
         for i, j in points_in_boxes(middles, middles - reach, middles + reach):
             gaps = np.abs(((middles[i] - middles[j]) * normals[j]).sum(axis=1))
-            keep[i[(i > j) & (gaps <= np.abs(normals[j]) @ scene.rounding)]] = False
+            keep[i[(i > j) & (gaps <= 2 * np.abs(normals[j]) @ scene.rounding)]] = False
 
     kept = np.flatnonzero(keep[:count])
     joint = np.zeros(len(kept) + 1, dtype=bool)

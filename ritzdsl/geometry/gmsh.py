@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ritzdsl.errors import refusal
+from ritzdsl.errors import RitzError, refusal
 from ritzdsl.geometry.facets import Facets
 from ritzdsl.geometry.segments import joined
 
@@ -70,9 +70,11 @@ def _read(path: Path, *_version: int) -> MeshFile:
     try:
         with contextlib.redirect_stderr(io.StringIO()):
             return _interpret(gmsh.read(path), path.name)
-    except (gmsh.main.ReadError, OSError, ValueError, LookupError, AssertionError, MemoryError, TypeError):
-        message = f"{path.name} is not a readable Gmsh mesh"
-        raise refusal(message, remedy="save it from Gmsh in format 4.1 or 2.2") from None
+    except RitzError:
+        raise
+    except Exception:  # meshio raises errors of every kind on a damaged file
+        remedy = "save it from Gmsh in format 4.1 or 2.2, with its cells in physical groups"
+        raise refusal(f"{path.name} is not a readable Gmsh mesh", remedy=remedy) from None
 
 
 def _interpret(mesh: Any, name: str) -> MeshFile:

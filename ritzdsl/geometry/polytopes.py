@@ -67,9 +67,12 @@ class Mesh(Polytope):
 
     def __post_init__(self) -> None:
         freeze(self, path=Path(self.path))
-        if self.group is not None and self.group not in self._file.subdomains:
-            names = ", ".join(f'"{name}"' for name in self._file.subdomains) or "none"
+        subdomains = self._file.subdomains
+        if self.group is not None and self.group not in subdomains:
+            names = ", ".join(f'"{name}"' for name in subdomains) or "none"
             raise refusal(f'the mesh has no group of cells "{self.group}"', remedy=f"its groups are: {names}")
+        if len(self.facets) <= self.dimension:
+            raise refusal(f"the cells of {self.path.name} have no area or volume", remedy="mesh it again")
 
     def __repr__(self) -> str:
         return f"Mesh({str(self.path)!r}{'' if self.group is None else f', {self.group!r}'})"

@@ -8,7 +8,7 @@ import numpy as np
 from ritzdsl.errors import refusal
 from ritzdsl.geometry.measure import Measure
 from ritzdsl.geometry.scene import OUTSIDE, Scene
-from ritzdsl.geometry.shapes import Box, Round
+from ritzdsl.geometry.shapes import Round
 
 Stream = Callable[[int], np.ndarray]  # the next so many points of the open unit cube
 MOST_CANDIDATES = 50_000_000
@@ -80,9 +80,12 @@ def on_round(shape: Round, count: int, draw: Stream) -> Measure:
     return _accepted(count, attempt)
 
 
-def on_box(box: Box, periodic: tuple[int, ...], count: int, draw: Stream) -> Measure:
-    low, high, numbers = np.array(box.low), np.array(box.high), draw(count)
-    shares = 1 / (high - low)
+def in_box(low: np.ndarray, high: np.ndarray, count: int, draw: Stream) -> Measure:
+    return _unweighted(low + draw(count) * (high - low))
+
+
+def on_box(low: np.ndarray, high: np.ndarray, periodic: tuple[int, ...], count: int, draw: Stream) -> Measure:
+    numbers, shares = draw(count), 1 / (high - low)
     shares[list(periodic)] = 0
     faces = np.searchsorted(np.cumsum(np.repeat(shares, 2)), 2 * shares.sum() * numbers[:, 0], "right")
     axis, upper = np.divmod(faces, 2)
@@ -96,8 +99,8 @@ def on_box(box: Box, periodic: tuple[int, ...], count: int, draw: Stream) -> Mea
 
 def in_scene(scene: Scene, count: int, draw: Stream) -> Measure:
     def attempt(batch: int) -> Measure:
-        points = scene.low + draw(batch) * (scene.high - scene.low)
-        return _unweighted(points[scene.classify(points) != OUTSIDE])
+        candidates = in_box(scene.low, scene.high, batch, draw)
+        return candidates[scene.classify(candidates.points) != OUTSIDE]
 
     return _accepted(count, attempt)
 

@@ -54,10 +54,16 @@ class Scene:
         """This scene without what only touches its box."""
         if not self.surfaces and not self.facets:
             return self
-        low, high = self.low + self.rounding, self.high - self.rounding
-        surfaces = [s for s in self.surfaces if not isinstance(s, Plane) or s.meets(low, high)]
-        facets = (self.facets and self.facets.near(low, high)) or None
-        return replace(self, surfaces=surfaces, facets=facets)
+        surfaces = [s for s in self.surfaces if not isinstance(s, Plane) or self._divides(s)]
+        facets = self.facets and self.facets.near(*self._shrunk)
+        return replace(self, surfaces=surfaces, facets=facets or None)
+
+    def _divides(self, plane: Plane) -> bool:
+        return plane.meets(*self._shrunk)
+
+    @cached_property
+    def _shrunk(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.low + self.rounding, self.high - self.rounding
 
     def flats(self, axis: int) -> list[float]:
         """The positions of the planes and facets that are at right angles to an axis."""
@@ -68,17 +74,21 @@ class Scene:
         return found
 
     def section(self, axis: int, *positions: float, classify: Classifier | None = None) -> "Scene":
-        """The scene, of one dimension fewer, in the planes `x[axis] = position` laid over each other."""
+        """The inside of the scene, of one dimension fewer, in the planes `x[axis] = position` laid over each other."""
         low, high, rounding = (without_axis(v, axis) for v in (self.low, self.high, self.rounding))
         blurred = self.blurred or classify is not None
         classify = classify or (lambda points: self.classify(with_axis(points, axis, positions[0])))
+        surfaces = [
+            s for s in self.surfaces if not isinstance(s, Plane) or (s.axis != axis and self._divides(s))
+        ]
         found: list[Surface | Facets] = []
         for position in positions if len(low) else ():
-            found += [s.sliced(axis, position, self.rounding[axis]) for s in self.surfaces]
+            found += [s.sliced(axis, position, self.rounding[axis]) for s in surfaces]
             if self.facets:
                 traces = self.facets.sliced(axis, position, self.rounding[axis])
                 found.append(Facets(joined(traces.corners)) if len(low) == 2 and traces else traces)
-        return Scene(low, high, rounding, self.size, classify, blurred=blurred).holding(found)
+        section = Scene(low, high, rounding, self.size, classify, blurred=blurred)
+        return section.holding(found).interior if found else section
 
     def probe(self) -> np.ndarray:
         """A point of the box, off its planes of symmetry, where surfaces tend to touch."""

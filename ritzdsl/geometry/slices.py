@@ -63,7 +63,7 @@ def stack_slices(scene: Scene, plan: Plan, order: tuple[int, ...], skins: bool) 
         _Slabs(scene, plan, order, skins, cut).add(start, stop)
     cut.whole &= len(cut.boxes) == 1
     for pair, parts in cut.skins.items():
-        cut.skins[pair] = [_tilted(scene, Measure.join(parts))]
+        cut.skins[pair] = [_tilted(scene, plan.axis, Measure.join(parts))]
     return cut
 
 
@@ -154,15 +154,19 @@ def _roughness(scene: Scene, axis: int, slices: Sequence[Cut], rates: np.ndarray
     return float(terms[-2:].max()), float(terms[0, 0])
 
 
-def _tilted(scene: Scene, skin: Measure) -> Measure:
-    """The measure and normals in space, from those in the slices."""
-    assert skin.normals is not None
-    best, normals = np.full(len(skin), np.inf), skin.normals.copy()
+def _tilted(scene: Scene, axis: int, skin: Measure) -> Measure:
+    """The measure and normals in space, from those in the slices and the nearest surface that fits them."""
+    flat = skin.normals
+    assert flat is not None
+    best, normals = np.full(len(skin), np.inf), flat.copy()
 
     def offer(which: np.ndarray, distances: np.ndarray, candidates: np.ndarray) -> None:
-        closer = np.flatnonzero(distances < best[which])
+        cosines = (candidates * flat[which]).sum(axis=1)
+        fits = np.abs(cosines) > (1 - 1e-6) * np.linalg.norm(without_axis(candidates, axis), axis=1)
+        closer = np.flatnonzero(fits & (distances < best[which]))
         closer = closer[np.argsort(-distances[closer])]
-        best[which[closer]], normals[which[closer]] = distances[closer], candidates[closer]
+        best[which[closer]] = distances[closer]
+        normals[which[closer]] = candidates[closer] * np.sign(cosines[closer, None])
 
     for surface in scene.surfaces:
         gradients = surface.gradient(skin.points, scene.size)
@@ -173,9 +177,4 @@ def _tilted(scene: Scene, skin: Measure) -> Measure:
     if scene.facets:
         for point, facet, distances in scene.facets.close_to(skin.points, 4 * GRAZING * scene.rounding.max()):
             offer(point, distances, scene.facets.normals[facet])
-    cosines = (normals * skin.normals).sum(axis=1)
-    # A point that rounding has put on a surface across its own is on their common edge, and weighs nothing.
-    keep = np.abs(cosines) > 1e-9
-    return Measure(skin.points, skin.weights, normals * np.sign(cosines)[:, None])[keep].scaled(
-        1 / np.abs(cosines[keep])
-    )
+    return Measure(skin.points, skin.weights / (normals * flat).sum(axis=1), normals)

@@ -96,7 +96,7 @@ class Plane(Surface):
         used = [k for k, n in enumerate(self.normal) if n]
         return used[0] if len(used) == 1 else None
 
-    @property
+    @cached_property
     def position(self) -> float:
         """The value of that coordinate."""
         return self.offset / sum(self.normal)
@@ -114,6 +114,8 @@ class Plane(Surface):
         return Plane(tuple(self.normal @ matrix), self.offset)
 
     def meets(self, low: np.ndarray, high: np.ndarray) -> bool:
+        if self.axis is not None:
+            return bool(low[self.axis] <= self.position <= high[self.axis])
         ends = [(n * a, n * b) for n, a, b in zip(self.normal, low.tolist(), high.tolist(), strict=True)]
         return any(self.normal) and sum(map(min, ends)) <= self.offset <= sum(map(max, ends))
 
@@ -173,6 +175,17 @@ class Quadric(Surface):
             normals = [axes @ (np.sqrt(np.abs(bends)) * (1, sign)) for sign in (-1, 1)]
             return tuple(Plane(tuple(normal), normal @ centre) for normal in normals)
         return (self,)
+
+    @cached_property
+    def ellipse(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """If it is an ellipse or ellipsoid: the centre, and the semi-axes as rows."""
+        matrix, linear, origin = self.arrays
+        bends, axes = np.linalg.eigh(matrix)
+        if bends.min() * bends.max() <= 1e-6 * np.abs(bends).max() ** 2:
+            return None
+        shift = -axes @ (linear @ axes / (2 * bends))
+        squares = -(self.constant + linear @ shift / 2) / bends
+        return (origin + shift, (axes * np.sqrt(squares)).T) if squares.min() > 0 else None
 
     def level(self, points: Array) -> Array:
         matrix, linear, origin = self.arrays
@@ -238,9 +251,12 @@ class Implicit(Surface):
 
     def gradient(self, points: np.ndarray, size: float) -> np.ndarray:
         step = 2.0 ** np.round(np.log2(size / 1000))
-        offsets = step * np.multiply.outer([1, -1, 2, -2, 3, -3], np.eye(points.shape[-1]))
+        offsets = step * np.array([[1], [-1], [2], [-2], [3], [-3]])
         weights = np.array([45, -45, -9, 9, 1, -1]) / (60 * step)
-        return weights @ self.level(points[..., None, None, :] + offsets)
+        slopes = [
+            self.level(points[..., None, :] + offsets * unit) @ weights for unit in np.eye(points.shape[-1])
+        ]
+        return np.stack(slopes, axis=-1)
 
     def sliced(self, axis: int, position: float, tolerance: float) -> "Implicit":
         return Implicit(lambda points: self.level(with_axis(points, axis, position)))

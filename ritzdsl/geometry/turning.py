@@ -13,6 +13,7 @@ from ritzdsl.geometry.scene import OUTSIDE, PairCodes, Scene
 from ritzdsl.geometry.surfaces import Plane, Quadric, Surface, grid
 
 Equation = Callable[[np.ndarray], np.ndarray]
+VAGUE = 1e-5  # as a fraction of the box, how far apart two findings of one multiple root may be
 
 
 def turning_points(scene: Scene, axis: int) -> tuple[list[float], list[float]]:
@@ -34,9 +35,16 @@ def turning_points(scene: Scene, axis: int) -> tuple[list[float], list[float]]:
                     positions += [arc.low, arc.high] if edges.axis == along else ends
                     branches += arc.graph.branches or (ends if edges.axis != along else ())
     tangents = [x for surface in curved for x in _poles(surface, scene, axis)]
-    tangents += [x for pair in combinations(curved, 2) for x in _pair_poles(*pair, scene, axis)]
+    known = [scene.low[axis], scene.high[axis], *scene.flats(axis), *positions, *tangents]
+
+    def settled(found: float) -> float:
+        """Where surfaces touch, Newton's method finds only half the digits of a position known already."""
+        nearest = min(known, key=lambda x: abs(x - found))
+        return nearest if abs(nearest - found) < VAGUE * (scene.high - scene.low)[axis] else found
+
+    tangents += [settled(x) for pair in combinations(curved, 2) for x in _pair_poles(*pair, scene, axis)]
     for three in combinations(curved, 3):
-        positions += _common_zeros([s.level for s in three], scene, axis)
+        positions += map(settled, _common_zeros([s.level for s in three], scene, axis))
     return positions + tangents, branches + tangents
 
 
@@ -139,6 +147,6 @@ def _common_zeros(equations: Sequence[Equation], scene: Scene, axis: int) -> lis
     solved = (misfit < 1e-11 + (scene.rounding / sides).max()) & (np.abs(places - 0.5) < 0.6).all(axis=1)
     found: list[float] = []
     for place in places[solved, axis][np.argsort(misfit[solved])].tolist():
-        found += [place] if all(abs(place - other) > 1e-5 for other in found) else []
+        found += [place] if all(abs(place - other) > VAGUE for other in found) else []
     # So many solutions lie on a curve, along which nothing changes.
     return [scene.low[axis] + place * sides[axis] for place in found] if len(found) <= 8 else []
