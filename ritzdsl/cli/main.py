@@ -11,7 +11,7 @@ from typing import NoReturn
 from ritzdsl import __version__
 from ritzdsl.errors import RitzError, refusal
 
-# Each is a module of this package with `configure(parser)` and `run(arguments)`; only the one named is loaded.
+# Each is a module here with `configure(parser)` and `run(arguments)`; only the one named is loaded.
 COMMANDS = {
     "solve": "compile, train, report and save",
     "check": "say, or draw, what a spec means, or what is wrong with it",

@@ -30,5 +30,5 @@ def with_error(value: float, error: float | None, standard_error: float | None =
     if standard_error is not None and standard_error > (error or 0):
         return supported(
             value, max(standard_error / 100, error or 0)
-        ), f"± {standard_error:.1e} standard error"
-    return supported(value, error), "" if error is None else f"± {error:.1e}"
+        ), f"± {standard_error:.2g} standard error"
+    return supported(value, error), "" if error is None else f"± {error:.2g}"

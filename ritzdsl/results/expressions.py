@@ -10,7 +10,6 @@ import numpy as np
 from ritzdsl.errors import refusal
 from ritzdsl.problem import read_expression
 from ritzdsl.problem.atoms import Jet
-from ritzdsl.problem.calculus import expand_derivatives
 from ritzdsl.problem.numeric import evaluate
 from ritzdsl.results.columns import grouped
 
@@ -33,15 +32,12 @@ def expression_columns(
             raise refusal(f"there is already a column `{name}`", remedy="give the expression another name")
         taken.add(name)
         expressions |= read_expression(problem, body.strip(), name)
-    expressions = {name: expand_derivatives(expression, problem) for name, expression in expressions.items()}
 
-    symbols = {symbol for expression in expressions.values() for symbol in expression.free_symbols}
-    values = scalars(solution) | jets(solution, [s for s in symbols if isinstance(s, Jet)], points)
-    values |= {coordinate.symbol: points[:, axis] for axis, coordinate in enumerate(problem.coordinates)}
-    if not symbols <= values.keys():
-        raise refusal(
-            "this expression has no value at a single point", remedy="make it a `report` in the spec"
-        )
+    values = scalars(solution) | {c.symbol: points[:, axis] for axis, c in enumerate(problem.coordinates)}
+    if jets := {jet for expression in expressions.values() for jet in expression.atoms(Jet)}:
+        orders, first = sorted({jet.axes for jet in jets}), min(solution.outputs.values())
+        table = solution.derivatives(points, orders)
+        values |= {jet: table[:, orders.index(jet.axes), first + jet.component] for jet in jets}
     return {name: evaluate(e, values) + np.zeros(len(points)) for name, e in expressions.items()}
 
 
@@ -51,18 +47,6 @@ def scalars(solution: "Solution") -> dict[Any, Any]:
     if problem.eigenvalue:
         names[problem.eigenvalue.symbol] = f"{problem.eigenvalue.name}[{solution.chosen_mode or 1}]"
     return {**problem.constants, **{symbol: found.get(name, math.nan) for symbol, name in names.items()}}
-
-
-def jets(solution: "Solution", wanted: list[Jet], points: np.ndarray) -> dict[Any, Any]:
-    first, values = min(solution.outputs.values()), {}
-    for at in {jet.at for jet in wanted}:
-        moved = points.copy()
-        for axis, value in at:
-            moved[:, axis] = value
-        orders = sorted({jet.axes for jet in wanted if jet.at == at})
-        table = solution.derivatives(moved, orders)
-        values |= {j: table[:, orders.index(j.axes), first + j.component] for j in wanted if j.at == at}
-    return values
 
 
 def constant_value(solution: "Solution", text: str) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ritzdsl.errors import refusal
-from ritzdsl.layout import SLACK, Layout
+from ritzdsl.layout import SLACK, Axis, Layout
 from ritzdsl.text import listed
 
 MOST_NUMBERS = 200_000_000
@@ -38,7 +38,7 @@ class Grid:
                 f"a grid over {names} with these counts is too large",
                 remedy="use fewer points, or fix some coordinates with --at",
             )
-        knots = {a.name: np.linspace(a.low, a.high, n) for a, n in zip(free, counts, strict=True)}
+        knots = {a.name: evenly(a, n) for a, n in zip(free, counts, strict=True)}
         return cls(layout, fixed, knots)
 
     @property
@@ -56,6 +56,14 @@ class Grid:
         mesh = np.meshgrid(*self.knots.values(), indexing="ij", sparse=True)
         points = self.layout.points({**self.fixed, **dict(zip(self.knots, mesh, strict=True))})
         return points.reshape(-1, len(self.layout.axes))
+
+
+def evenly(axis: Axis, count: int) -> np.ndarray:
+    """Rounded so that a tenth prints as 0.1, not as 0.09999999999999999."""
+    knots = np.linspace(axis.low, axis.high, count)
+    decimals = 14 - math.floor(math.log10(max(abs(axis.low), abs(axis.high))))
+    knots[1:-1] = np.round(knots[1:-1], decimals) + 0.0
+    return knots
 
 
 def check_fixed(layout: Layout, fixed: Mapping[str, float]) -> None:

@@ -36,7 +36,7 @@ def summarise(outcome: Outcome, tolerance: float | None, seed: int, seconds: flo
 
 
 def restore(record: Mapping[str, Any], history: list[dict[str, Any]], model: Model) -> Outcome:
-    """Raises LookupError, TypeError, AttributeError or ValueError for a record that `summarise` did not make."""
+    """The inverse of `summarise`. What a damaged record raises, `archive` turns into a message."""
     if record["status"] not in ("converged", "not_converged", "finished"):
         raise ValueError(f"the status is {record['status']!r}")
     errors, standard = unbounded(record["value_errors"]), unbounded(record["standard_errors"])

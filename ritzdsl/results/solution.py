@@ -72,7 +72,7 @@ class Solution:
         return {name: first + component for name, component in columns.items()}
 
     def __call__(self, /, **coordinates: ArrayLike) -> dict[str, np.ndarray]:
-        """Every field, in float64. Arguments broadcast; a vector's index is last; outside the domain is NaN."""
+        """Every field, in float64. Arguments broadcast; a vector's index is last; outside is NaN."""
         return self._broadcast(coordinates, ())
 
     def evaluate(self, expression: str, /, **coordinates: ArrayLike) -> np.ndarray:

@@ -122,7 +122,9 @@ def draw_plane(problem: Problem, domain: Domain, key: list) -> Any:
     image = colours.reshape(*grid.shape, 3).transpose(1, 0, 2)
     panel.imshow(image, extent=tuple(grid.layout.bounds[:2].ravel()), origin="lower")
     frame(panel, grid, outline(grid, inside))
-    panel.spines[["left", "bottom"]].set_position(("outward", 24))
+    stretch = np.full(2, domain.size) if panel.get_aspect() == 1 else domain.high - domain.low
+    low, high = domain.low - 0.06 * stretch, domain.high + 0.06 * stretch  # room for the arrows
+    panel.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
 
     edges = [line for line in domain.outline(129) if line.is_boundary]
     # Every other point lies on the true edge in the middle of a segment, and speaks for it.
@@ -130,13 +132,12 @@ def draw_plane(problem: Problem, domain: Domain, key: list) -> Any:
     points, normals = (
         np.concatenate([getattr(e, name)[1::2] for e in edges]) for name in ("points", "normals")
     )
-    stretch = np.ones(2) if panel.get_aspect() == 1 else domain.high - domain.low
     lengths = np.linalg.norm(np.diff(segments, axis=1)[:, 0] / stretch, axis=1)
     for chosen, colour in parts(problem, points, normals, key):
         lines = LineCollection(
             list(segments[chosen]), colors=colour, linewidths=2.5, capstyle="round", zorder=4
         )
-        panel.add_collection(lines, autolim=False).set_clip_on(False)
+        panel.add_collection(lines, autolim=False)
         along = np.cumsum(lengths[chosen])
         count = max(1, round(ARROWS * along[-1] / lengths.sum()))
         picked = np.flatnonzero(chosen)[np.searchsorted(along, (np.arange(count) + 0.5) / count * along[-1])]
@@ -147,7 +148,7 @@ def draw_plane(problem: Problem, domain: Domain, key: list) -> Any:
 def draw_arrows(panel: Axes, points: np.ndarray, normals: np.ndarray, colour: str) -> None:
     directions = normals / np.linalg.norm(normals, axis=1, keepdims=True)
     style: dict[str, Any] = {"units": "inches", "scale_units": "inches", "scale": 5, "width": 0.014}
-    panel.quiver(*points.T, *directions.T, color=colour, clip_on=False, zorder=5, **style)
+    panel.quiver(*points.T, *directions.T, color=colour, zorder=5, **style)
 
 
 def draw_solid(problem: Problem, domain: Domain, key: list) -> Any:

@@ -74,7 +74,7 @@ def draw_streamlines(panel: Axes, grid: Grid, across: np.ndarray, up: np.ndarray
 
 
 def measured_on(grid: Grid, measured: Measured | None) -> Measured:
-    """The measurements that lie on a line or plane, with its own coordinates; thinned if they would hide it."""
+    """The measurements that lie on a line or plane, with its own coordinates; thinned if there are many."""
     if measured is None:
         return Measured(np.empty((0, len(grid.knots))), np.empty(0))
     on = np.ones(len(measured.values), dtype=bool)
