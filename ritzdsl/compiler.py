@@ -11,6 +11,7 @@ from ritzdsl.forms import Forms, derive_forms
 from ritzdsl.plan.choose import make_plan
 from ritzdsl.plan.model import Plan
 from ritzdsl.problem import read_problem
+from ritzdsl.problem.limits import deep_recursion
 from ritzdsl.problem.model import Problem
 
 
@@ -26,7 +27,8 @@ class Analysis:
 
     @cached_property
     def module(self) -> Module:
-        return write_module(self.problem, self.forms, self.plan)
+        with deep_recursion():
+            return write_module(self.problem, self.forms, self.plan)
 
     @property
     def files(self) -> Mapping[str, bytes]:
@@ -45,9 +47,10 @@ def analyse(
     """Everything that can be found out without solving. Raises `RitzError` for bad input."""
     problem = read_problem(text, file, folder, overrides or {}, inputs)
     try:
-        forms = derive_forms(problem)
-        plan = make_plan(problem, forms, tolerance)
-        method_section(problem, forms, plan)  # a method refuses here what it cannot do
+        with deep_recursion():
+            forms = derive_forms(problem)
+            plan = make_plan(problem, forms, tolerance)
+            method_section(problem, forms, plan)  # a method refuses here what it cannot do
     except RitzError as error:
         raise RitzError(*error.diagnostics, file=file, text=problem.text) from None
     return Analysis(problem, forms, plan)

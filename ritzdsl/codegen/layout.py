@@ -30,7 +30,7 @@ def comment(text: str, indent: str = "") -> str:
     plain = "".join(c if c.isprintable() and c != "#" else " " for c in text)
     prefix = f"{indent}# "
     lines = textwrap.wrap(
-        " ".join(plain.split()), WIDTH - 10, initial_indent=prefix, subsequent_indent=prefix, max_lines=4
+        " ".join(plain.split()), WIDTH, initial_indent=prefix, subsequent_indent=prefix, max_lines=4
     )
     return "\n".join(lines)
 

@@ -65,8 +65,9 @@ def write_module(problem: Problem, forms: Forms, plan: Plan) -> Module:
     declarations = Declarations(problem, forms, names, file.stem)
     entry = f'if __name__ == "__main__":\n{INDENT}run_script(train, tolerance={plan.tolerance})'
     blocks = [block for block in declarations.blocks if block]
-    used = global_names("\n".join([*blocks, entry]))
-    imports = _merged([*section.imports, *(line for name, line in IMPORTS.items() if name in used)])
+    used = global_names("\n".join([*blocks, section.body, entry]))
+    own = global_names("\n".join([*blocks, entry]))
+    imports = _merged([*section.imports, *(line for name, line in IMPORTS.items() if name in own)], used)
     source = DOCSTRING.format(file=re.sub(r"[^\w.-]", "_", file.name)[:60]) + "\n\n" + imports
     after_function = False
     for block in (*blocks, section.body.strip("\n"), entry):
@@ -76,14 +77,16 @@ def write_module(problem: Problem, forms: Forms, plan: Plan) -> Module:
     return Module(source + "\n", declarations.files)
 
 
-def _merged(statements: Iterable[str]) -> str:
-    """Import statements, each name once, in isort's order."""
+def _merged(statements: Iterable[str], used: set[str]) -> str:
+    """Import statements for the names that are used, each once, in isort's order."""
     members: dict[tuple[bool, str], set[str]] = defaultdict(set)
     for node in ast.parse("\n".join(statements)).body:
-        if isinstance(node, ast.ImportFrom):
-            members[True, node.module or ""].update(map(ast.unparse, node.names))
-        elif isinstance(node, ast.Import):
-            members.update({(False, ast.unparse(alias)): set() for alias in node.names})
+        assert isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in (a for a in node.names if (a.asname or a.name).partition(".")[0] in used):
+            if isinstance(node, ast.ImportFrom):
+                members[True, node.module or ""].add(ast.unparse(alias))
+            else:
+                members[False, ast.unparse(alias)] = set()
     groups: dict[int, list[str]] = defaultdict(list)
     for (is_from, module), found in sorted(members.items()):
         package = re.split(r"[. ]", module)[0]

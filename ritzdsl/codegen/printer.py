@@ -1,5 +1,6 @@
 """One expression as Python. What is constant uses `math`, so that it is float64 whatever JAX is set to."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cache
@@ -8,17 +9,12 @@ from itertools import pairwise
 import numpy as np
 import sympy as sp
 
+from ritzdsl.codegen.guards import Guard
 from ritzdsl.codegen.rolling import Multiplied, Numbers, Summed, Take
 from ritzdsl.forms.potential import Primitive
 from ritzdsl.problem.atoms import Inside, Table
 
 _LONGEST_CHAIN = 200  # Python's own compiler recurses on `a + b + ...`
-
-
-class Guard(sp.Function):
-    """`Guard(Tuple(condition), operand)`: the operand where its branch is taken, and a safe number elsewhere."""
-
-    is_real = True
 
 
 class Binding(IntEnum):
@@ -43,7 +39,7 @@ _FUNCTIONS = {
     "Max": ("jnp.maximum", "max"),
     "Min": ("jnp.minimum", "min"),
 }
-_RECIPROCALS = {sp.sech: "cosh", sp.cot: "tan"}
+_RECIPROCALS = {sp.sech: sp.cosh, sp.cot: sp.tan}
 
 
 def number(value: float) -> str:
@@ -80,7 +76,7 @@ class Printer:
         return self._rank_of_symbol(node) if node.is_Symbol else max(map(self._rank, node.args), default=0)
 
     def _operand(self, node: sp.Basic, binding: Binding) -> str:
-        if node.is_Integer and 0 <= node < 100_000:
+        if node.is_Integer and abs(node) < 100_000 and (node >= 0 or binding <= Binding.SUM):
             return str(node)
         text, own = self._print(node)
         return text if own >= binding else f"({text})"
@@ -99,18 +95,17 @@ class Printer:
             return number(float(node)), Binding.SUM if node.is_negative else Binding.ATOM
         if node.is_Add:
             return self._sum(node.args)
-        if node.is_Rational or node.is_Mul or (node.is_Pow and node.exp.could_extract_minus_sign()):
+        if node.is_Rational or node.is_Mul or _divisor(node) is not None:
             return self._product(sp.Mul.make_args(node))
         if node.is_Pow and node.exp is not sp.S.Half:
-            return "**".join(self._operand(part, Binding.ATOM) for part in node.args), Binding.POWER
+            sides = [self._operand(part, Binding.ATOM) for part in node.args]
+            return ("**" if re.fullmatch(r"[\w.]+", "".join(sides)) else " ** ").join(sides), Binding.POWER
         if node.is_Relational:
-            sides = (self._operand(side, Binding.SUM) for side in node.args)
+            sides = [self._operand(side, Binding.SUM) for side in node.args]
             return f" {node.rel_op} ".join(sides), Binding.COMPARISON
         if isinstance(node, sp.And | sp.Or):
             operands = (self._operand(operand, Binding.SUM) for operand in node.args)
             return (" & " if isinstance(node, sp.And) else " | ").join(operands), Binding.LOGIC
-        if node.func in _RECIPROCALS:
-            return f"1 / {self._call(_RECIPROCALS[node.func], node, node.args)}", Binding.PRODUCT
         return self._application(node), Binding.ATOM
 
     def _application(self, node: sp.Basic) -> str:
@@ -162,12 +157,27 @@ class Printer:
         if common := [factor for factor in sp.Mul.make_args(terms[0]) if factor in shared - {sp.S.One}]:
             rest = sp.Add(*(sp.Mul(*(f for f in sp.Mul.make_args(t) if f not in common)) for t in terms))
             return self._product([*common, rest])
-        texts = [(-self._rank(term), self._operand(term, Binding.SUM)) for term in terms]
+        texts = [(-self._rank(term), self._operand(term, Binding.SUM)) for term in self._collected(terms)]
         ordered = [text for _, text in sorted(texts, key=lambda t: (t[0], t[1][0] == "-", t[1].lstrip("-")))]
+        if len(ordered) == 2 and ordered[0][0] == "-" != ordered[1][0]:
+            ordered.reverse()
         if len(ordered) > _LONGEST_CHAIN:
             return f"sum([{', '.join(ordered)}])", Binding.ATOM
         signed = (f"- {text[1:]}" if text[0] == "-" else f"+ {text}" for text in ordered[1:])
         return " ".join([ordered[0], *signed]), Binding.SUM
+
+    def _collected(self, terms: Sequence[sp.Expr]) -> list[sp.Expr]:
+        """`k * u_xx + k * u_yy` as `k * (u_xx + u_yy)`."""
+        groups: dict[tuple[sp.Expr, int], list[sp.Expr]] = {}
+        for term in terms:
+            last = max(sp.Mul.make_args(term), key=self._rank)
+            rest = sp.Mul(*(factor for factor in sp.Mul.make_args(term) if factor != last))
+            groups.setdefault((rest, self._rank(last)), []).append(last)
+        return [
+            rest * last
+            for (rest, _), lasts in groups.items()
+            for last in (lasts if rest.is_Number else [sp.Add(*lasts)])
+        ]
 
     def _product(self, factors: Sequence[sp.Expr]) -> Printed:
         scale = sp.Mul(*(factor for factor in factors if factor.is_Number))
@@ -175,8 +185,8 @@ class Printer:
         for factor in sorted((f for f in factors if not f.is_Number), key=self._rank):
             if factor.is_Add and all(term.as_coeff_Mul()[0] < 0 for term in factor.args):
                 factor, scale = -factor, -scale
-            if factor.is_Pow and factor.exp.could_extract_minus_sign():
-                below.append(sp.Pow(factor.base, -factor.exp))
+            if (divided_by := _divisor(factor)) is not None:
+                below.append(divided_by)
             else:
                 above.append(factor)
         size = abs(scale)
@@ -188,6 +198,15 @@ class Printer:
         if below:
             text += f" / {divisor}" if len(below) == 1 else f" / ({divisor})"
         return (f"-{text}", Binding.SUM) if scale < 0 else (text, Binding.PRODUCT)
+
+
+def _divisor(factor: sp.Basic) -> sp.Expr | None:
+    """What a factor is the reciprocal of, if it is written as one."""
+    if factor.func in _RECIPROCALS:
+        return _RECIPROCALS[factor.func](*factor.args, evaluate=False)
+    return (
+        sp.Pow(factor.base, -factor.exp) if factor.is_Pow and factor.exp.could_extract_minus_sign() else None
+    )
 
 
 def _is_fraction(value: sp.Rational) -> bool:

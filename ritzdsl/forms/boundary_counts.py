@@ -86,6 +86,7 @@ class BoundaryCounts:
 
     def _total_supply(self) -> int:
         on_ends = sum(self._supply(stretch) * len(stretch.where) for stretch in self.stretches)
+        on_ends *= self._orders != [1]  # a value at the outflow is no substitute for one at the inflow
         return on_ends + sum(len(constraint.rows) for constraint in self._forms.constraints)
 
     def _total_need(self) -> int:

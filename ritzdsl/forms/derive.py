@@ -17,10 +17,7 @@ def derive_forms(problem: Problem) -> Forms:
     probe = Probe(problem)
     forms = Forms(
         rows=(),
-        conditions=tuple(
-            Condition(c.where, tuple(map(probe.without_zero_terms, c.rows)), c.span)
-            for c in problem.conditions
-        ),
+        conditions=tuple(Condition(c.where, c.rows, c.span) for c in problem.conditions),
         constraints=problem.constraints,
         unknowns=(*([problem.eigenvalue] if problem.eigenvalue else []), *problem.unknowns),
         functionals=problem.functionals,
@@ -33,8 +30,10 @@ def derive_forms(problem: Problem) -> Forms:
     else:
         rows, warnings = strong_rows(problem, probe)
         forms = replace(forms, rows=tuple(rows), warnings=tuple(warnings))
-    if found := faults(forms, probe):
-        raise RitzError(*dict.fromkeys(found))
+    found = tuple(dict.fromkeys(faults(forms, probe)))
+    if errors := [fault for fault in found if fault.severity == "error"]:
+        raise RitzError(*errors)
+    forms = replace(forms, warnings=(*forms.warnings, *found))
     return _without_unused_functionals(problem, _with_wanted_energy(forms, probe))
 
 

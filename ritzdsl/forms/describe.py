@@ -8,9 +8,11 @@ from ritzdsl.forms.energy import with_energy
 from ritzdsl.forms.model import Condition, Forms, Row
 from ritzdsl.forms.probe import Probe
 from ritzdsl.problem.atoms import Jet
+from ritzdsl.problem.limits import deep_recursion
 from ritzdsl.problem.model import Problem
 
 
+@deep_recursion()
 def describe(problem: Problem, forms: Forms, latex: bool = False) -> list[tuple[str, list[str]]]:
     """Each heading with its lines. The energy is shown wherever there is one, whether or not it is used."""
 

@@ -32,8 +32,7 @@ class Term(NamedTuple):
 
 def strong_rows(problem: Problem, probe: Probe) -> tuple[list[Row], list[Diagnostic]]:
     stated = [
-        [take_loads(problem, probe.without_zero_terms(row), equation.span) for row in equation.rows]
-        for equation in problem.equations
+        [take_loads(problem, row, equation.span) for row in equation.rows] for equation in problem.equations
     ]
     residuals = [[expand_derivatives(row, problem) for row, _ in rows] for rows in stated]
     tests = pair_rows(problem, residuals)
@@ -55,7 +54,7 @@ def _with_flux(probe: Probe, row: Row, terms: list[Term], warnings: list[Diagnos
     if (divisor := _jumping_factor(probe, terms, row.span)) != 1:
         warnings += _jump_warning(problem, row, terms)
         row = row.times(1 / divisor)
-        terms = [term._replace(coefficient=term.coefficient / divisor) for term in terms]
+        terms = [term._replace(coefficient=_quotient(term.coefficient, divisor)) for term in terms]
     kept = [term for term in terms if term.order > 1 or not _jump_axes(problem, term.coefficient)]
     flux = _gathered(problem, kept)
     row = replace(row, flux=tuple(expand_derivatives(entry, problem) for entry in flux))
@@ -63,6 +62,14 @@ def _with_flux(probe: Probe, row: Row, terms: list[Term], warnings: list[Diagnos
         return row
     moment = (_gathered(problem, [t for t in _terms(problem, entry, ()) if t.order > 2]) for entry in flux)
     return replace(row, moment=tuple(tuple(expand_derivatives(m, problem) for m in line) for line in moment))
+
+
+def _quotient(product: sp.Expr, divisor: sp.Expr) -> sp.Expr:
+    """SymPy inverts a choice branch by branch, and then cannot cancel it."""
+    factors, divided = sp.Mul.make_args(product), sp.Mul.make_args(divisor)
+    return sp.Mul(*(f for f in factors if f not in divided)) / sp.Mul(
+        *(f for f in divided if f not in factors)
+    )
 
 
 def _gathered(problem: Problem, terms: list[Term]) -> list[sp.Expr]:

@@ -22,29 +22,29 @@ from ritzdsl.problem.walk import symbols
 
 
 def faults(forms: Forms, probe: Probe) -> list[Diagnostic]:
+    """Errors, and warnings. Later checks are skipped where an earlier fault would set them off too."""
     problem, counts = probe.problem, BoundaryCounts(forms, probe)
-    found = [*_unused_unknowns(forms)]
+    found = [*_eigenvalue_faults(forms, probe)]
     for stretch in counts.stretches:
         stated = [counts.conditions[member] for member in stretch.members]
         if len(stated) > 1:
-            found += _contradictions(
-                probe, stated, spread(stretch.where), f"along {place_name(problem, stretch.where)}"
-            )
+            place = f"along {place_name(problem, stretch.where)}"
+            found += _contradictions(probe, stated, spread(stretch.where), place)
     for end, time in _ends(problem).items():
         stated = [condition for condition in forms.conditions if condition.where == end]
         found += _contradictions(probe, stated, probe.inside, f"at the {end} time", time)
+    missing = [*counts.missing(), *_missing_in_time(forms, probe)]
     if problem.data:  # measurements can stand in for any condition
+        is_open = missing or problem.unknowns or len(forms.rows) < len(columns(problem))
+        if not is_open and not any(_free_levels(forms, problem)):
+            message = "nothing is left for the data to determine, so they do not change the solution"
+            remedy = "declare what is to be fitted as an `unknown`, or as a `field` with no equation"
+            found.append(Diagnostic(message, problem.data[0].span, remedy, "warning"))
         return found
-    if not found:
-        found += [*counts.surplus(), *_surplus_in_time(forms, problem)]
-    found += [*counts.missing(), *_missing_in_time(forms, probe)]
-    if not found and not problem.eigenvalue:
-        found += [
-            *imbalance(forms, probe),
-            *_free_levels(forms, problem),
-            *_free_unknowns(forms, problem, counts),
-        ]
-    return found
+    found = [*(found or [*counts.surplus(), *_surplus_in_time(forms, problem)]), *missing]
+    if found or problem.eigenvalue:
+        return found
+    return [*imbalance(forms, probe), *_free_levels(forms, problem), *_free_unknowns(forms, problem, counts)]
 
 
 def _ends(problem: Problem) -> dict[str, dict[sp.Symbol, float]]:
@@ -52,16 +52,25 @@ def _ends(problem: Problem) -> dict[str, dict[sp.Symbol, float]]:
     return {end: {t.symbol: value} for t in times for end, value in (("first", t.low), ("last", t.high))}
 
 
-def _stated(forms: Forms) -> set[sp.Symbol]:
-    """Every symbol on which the solution depends."""
-    return reachable(forms.functionals, *forms.expressions)
-
-
-def _unused_unknowns(forms: Forms) -> Iterator[Diagnostic]:
-    for unknown in forms.unknowns:
-        if unknown.symbol not in _stated(forms):
-            message = f"{unknown.name} is in no equation or condition, so nothing determines it"
-            yield Diagnostic(message, unknown.span, "use it in an equation, or remove it")
+def _eigenvalue_faults(forms: Forms, probe: Probe) -> Iterator[Diagnostic]:
+    problem, eigenvalue = probe.problem, probe.problem.eigenvalue
+    if eigenvalue is None:
+        return
+    later = [coordinate for coordinate in problem.coordinates if coordinate.role != "space"]
+    for other in (*later, *problem.unknowns, *problem.data, *problem.constraints)[:1]:
+        message = "an eigenvalue problem takes no time, parameter, unknown, data or constraint"
+        yield Diagnostic(message, other.span, "remove it; the modes are scaled to unit norm for you")
+    lines = [(row.residual + sum(load.strength for load in row.loads), row.span) for row in forms.rows]
+    lines += [(line, condition.span) for condition in forms.conditions for line in condition.rows]
+    name, scalars = eigenvalue.name, {functional.symbol for functional in forms.functionals}
+    for line, span in lines:
+        linear = [symbol for symbol in symbols(line) if isinstance(symbol, Jet) or symbol in scalars]
+        if not probe.is_zero(line.xreplace({symbol: -2 * symbol for symbol in linear}) + 2 * line):
+            message = "in an eigenvalue problem each term must be linear in the fields"
+            yield Diagnostic(message, span, "remove sources, boundary values and nonlinear terms")
+        elif eigenvalue.symbol in symbols(partial_derivative(line, eigenvalue.symbol)):
+            remedy = f"for a term such as `{name}^2 * u`, make the square itself the eigenvalue"
+            yield Diagnostic(f"the eigenvalue {name} must enter linearly", span, remedy)
 
 
 def _free_unknowns(forms: Forms, problem: Problem, counts: BoundaryCounts) -> Iterator[Diagnostic]:
@@ -76,7 +85,7 @@ def _free_unknowns(forms: Forms, problem: Problem, counts: BoundaryCounts) -> It
 
 
 def _free_levels(forms: Forms, problem: Problem) -> Iterator[Diagnostic]:
-    jets = [symbol for symbol in _stated(forms) if isinstance(symbol, Jet)]
+    jets = [symbol for symbol in reachable(forms.functionals, *forms.expressions) if isinstance(symbol, Jet)]
     fixed = {jet.component for jet in jets if not space_order(jet, problem)}
     for field in problem.fields:
         if free := [name for name, c in zip(field.columns, field.components, strict=True) if c not in fixed]:

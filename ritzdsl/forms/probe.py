@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from ritzdsl.forms.jets import dimension, jets_in
+from ritzdsl.forms.jets import dimension
 from ritzdsl.geometry import Measure, Part
 from ritzdsl.problem.model import Problem
 from ritzdsl.problem.numeric import evaluate
@@ -22,7 +22,7 @@ Given = Mapping[sp.Symbol, Any]
 
 
 class Probe:
-    """`where` is a set of points in space, with normals on the boundary; by default, some inside the domain."""
+    """`where` is some points in space, with normals if on the boundary; by default, some inside."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -103,16 +103,6 @@ class Probe:
         used = symbols(expression)
         others = {symbol: sp.Symbol(f"{symbol.name}'other", real=True) for symbol in some if symbol in used}
         return not self.is_zero(expression - expression.xreplace(others), where)
-
-    def without_zero_terms(self, expression: sp.Expr) -> sp.Expr:
-        """A `let` that is zero can change an equation's order, so then it does not stay a name."""
-        constants = self.problem.constants
-        zeros = {s: sp.S.Zero for s in symbols(expression) & constants.keys() if evaluate(s, constants) == 0}
-        if not zeros:
-            return expression
-        shorter = expression.xreplace(zeros)
-        same_terms = len(shorter.atoms(sp.Function)) == len(expression.atoms(sp.Function))
-        return expression if same_terms and jets_in(shorter) == jets_in(expression) else shorter
 
     def _known(self, expression: sp.Expr, where: Measure, given: Given | None) -> dict[sp.Symbol, Any]:
         problem = self.problem

@@ -98,6 +98,7 @@ class _Watch:
     step: Step
     place: int
     kind: str
+    axes: np.ndarray  # whether the argument varies along each
     top: float | np.ndarray = -np.inf  # the greatest logarithm seen, for a peak
 
     def argument(self, known: dict[int, Range]) -> Range:
@@ -125,7 +126,7 @@ class _Watch:
         if self.kind == "switch":
             (low, high), samples = self.argument(whole), self.argument(sampled)[0]
             samples = samples.reshape(*samples.shape[:-1], -1, count)
-            margin = 1e-9 * (high - low)
+            margin = 1e-14 * (high - low)
             return (low < -margin) & (high > margin) & (np.ptp(np.sign(samples), axis=-2) < 2)
         (low, high), samples = self.logarithm(whole), self.logarithm(sampled)[0]
         self.top = np.maximum(
@@ -172,8 +173,8 @@ class _Search:
             if place is None or not all(k in known for k in (step.inputs[-1], place)):
                 continue
             kind = self._kind(step, known, used)
-            if kind and (used if kind == "switch" else axes.get(place)):
-                yield _Watch(step, place, kind)
+            if kind and (varied := used if kind == "switch" else axes.get(place)):
+                yield _Watch(step, place, kind, np.isin(np.arange(len(self._extent)), list(varied)))
 
     def _kind(self, step: Step, known: dict[int, Range], axes: set[int]) -> str | None:
         match step.name:
@@ -232,6 +233,7 @@ class _Search:
             )
         gains = np.nan_to_num(widths[-1] - widths[:-1], posinf=np.finfo(float).max).T
         halved = (gains >= gains.max(axis=1, keepdims=True) / 3) & (boxes[..., 1] > boxes[..., 0])
+        halved &= np.array([watch.axes for watch in self.watched])[causes]
         for axis in range(count):
             cut = halved[:, axis]
             upper = boxes[cut]
