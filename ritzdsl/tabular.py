@@ -184,7 +184,7 @@ def read_sheet(path: str | Path, names: Collection[str] | None = None) -> Sheet:
     found = _numbers_header(head) if names is None else _named_header(head, names)
     if found is None:
         if "\0" in text[:1000]:
-            cause = "this is not a text file", "save it as CSV"
+            cause = "this is not a UTF-8 text file", "save it as CSV, in UTF-8"
         elif names is None:
             cause = (
                 "the file has no row of two or more numbers",

@@ -1,6 +1,5 @@
 """Text files as editors and spreadsheets save them, and words for messages."""
 
-import codecs
 import difflib
 import unicodedata
 from collections.abc import Iterable
@@ -19,13 +18,8 @@ def read_bytes(path: Path, limit: int = -1) -> bytes:
 
 
 def decoded(content: bytes) -> str:
-    """UTF-8, or UTF-16 where a mark says so. What is neither comes from a program that saves Windows-1252."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
+    """What is not UTF-8 becomes U+FFFD: harmless in a comment or a title, and refused anywhere that counts."""
+    return content.decode("utf-8-sig", errors="replace")
 
 
 def nearest(word: str, candidates: Iterable[str]) -> str | None:

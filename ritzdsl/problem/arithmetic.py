@@ -123,7 +123,8 @@ def _constant_power(context: Context, base: sp.Expr, exponent: sp.Expr) -> sp.Ex
     if not exponent.is_Rational or (abs(exponent.p) <= 1024 and exponent.q <= 1024):
         result = base**exponent
         return _tamed(result) if result.is_Rational else result
-    return sp.Rational(repr(math.pow(a, b)))
+    rounded = sp.Pow(base, exponent, evaluate=False).evalf(20) if base.is_number else math.pow(a, b)
+    return sp.Rational(str(rounded))
 
 
 def _complex_power(context: Context, base: Complex, exponent: sp.Expr) -> Entry:

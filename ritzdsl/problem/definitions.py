@@ -62,7 +62,8 @@ class Definitions:
 
     def work_out(self, wanted: Iterable[Declaration]) -> None:
         for declaration in self.evaluator.names.in_order(wanted):
-            if declaration not in self._tried:
+            lets = (need for need in self.evaluator.names.needs[declaration] if need.word == "let")
+            if declaration not in self._tried and all(need in self.evaluator.values for need in lets):
                 self._tried.add(declaration)
                 with self.context.attempt(declaration.name.span):
                     self.evaluator.values[declaration] = self._value(declaration)

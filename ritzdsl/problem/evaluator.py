@@ -1,7 +1,7 @@
 """Works out what an expression stands for."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 import sympy as sp
 
@@ -11,13 +11,23 @@ from ritzdsl.problem import algebra, arithmetic, operators, shapes
 from ritzdsl.problem.builtins import FUNCTIONS, REDUCTIONS, SERIES, builtin
 from ritzdsl.problem.context import AlreadyReported, Context, located, placed
 from ritzdsl.problem.functionals import over_space
-from ritzdsl.problem.limits import MAX_DEPTH, MAX_NODES, MAX_ORDER, MAX_TERMS, too_deep, too_large
+from ritzdsl.problem.limits import (
+    MAX_CONDITION_NODES,
+    MAX_DEPTH,
+    MAX_NESTED_CONDITION_NODES,
+    MAX_NODES,
+    MAX_ORDER,
+    too_deep,
+    too_large,
+)
 from ritzdsl.problem.names import Declaration, Derivative, Names
 from ritzdsl.problem.points import value_at
+from ritzdsl.problem.series import SeriesWriter
 from ritzdsl.problem.traits import Has
 from ritzdsl.problem.values import (
-    Complex,
+    NO_LOCALS,
     Function,
+    Locals,
     Tensor,
     Value,
     as_entry,
@@ -36,26 +46,25 @@ from ritzdsl.syntax import tree
 from ritzdsl.syntax.tree import Name, Node
 from ritzdsl.text import counted
 
-Locals = Mapping[str, Value]
-
 
 class Evaluator:
     def __init__(self, context: Context, names: Names) -> None:
         self.context, self.names = context, names
         self.values: dict[Declaration, Value] = {}
-        self._costs: dict[Node, float] = {}
-        self._repeats = 1  # how many times the sums now open will run the current node
+        self._writer = SeriesWriter(self)
 
-    def value(self, node: Node, local: Locals = {}) -> Value:
+    def value(self, node: Node, local: Locals = NO_LOCALS) -> Value:
         try:
             result = self._value(node, local)
             if isinstance(result, Tensor) and not isinstance(node, Name):
                 self._check(result)
+            elif isinstance(result, sp.Basic):
+                self._check_condition(result)
         except RitzError as error:
             raise placed(error, node.span) from None
         return result
 
-    def tensor(self, node: Node, local: Locals = {}) -> Tensor:
+    def tensor(self, node: Node, local: Locals = NO_LOCALS) -> Tensor:
         with located(node.span):
             return as_tensor(self.value(node, local))
 
@@ -63,11 +72,11 @@ class Evaluator:
         with located(node.span):
             return self.context.number(self.value(node))
 
-    def whole(self, node: Node, local: Locals = {}) -> int:
+    def whole(self, node: Node, local: Locals = NO_LOCALS) -> int:
         with located(node.span):
             return self.context.whole(self.value(node, local))
 
-    def condition(self, node: Node, local: Locals = {}) -> sp.Basic:
+    def condition(self, node: Node, local: Locals = NO_LOCALS) -> sp.Basic:
         with located(node.span):
             return shapes.as_condition(self.context, self.value(node, local))
 
@@ -75,8 +84,7 @@ class Evaluator:
         """A `let` with parameters."""
         body, parameters = declaration.body, tuple(name.text for name in declaration.parameters or ())
         assert body is not None
-        if self._cost(body) > MAX_NODES:
-            raise too_large()
+        self._writer.check_cost(body)
 
         def apply(context: Context, *arguments: Value) -> Value:
             return self.value(body, dict(zip(parameters, arguments, strict=True)))
@@ -113,6 +121,12 @@ class Evaluator:
                 "this is not a finite number within the range of float64",
                 remedy="check the formula, or change the units",
             )
+
+    def _check_condition(self, condition: sp.Basic) -> None:
+        traits = self.context.traits(condition)
+        if traits.size > (MAX_NESTED_CONDITION_NODES if traits.flags & Has.JUMP else MAX_CONDITION_NODES):
+            remedy = "use fewer comparisons, or join many regions as shapes and test them with `inside`"
+            raise refusal("this condition is too large when its names are written out", remedy=remedy)
 
     def _value(self, node: Node, local: Locals) -> Value:
         context = self.context
@@ -218,41 +232,31 @@ class Evaluator:
                 "divide by its `norm`, or multiply by its `inv`",
             )
         if operand.item() == 0:
-            while isinstance(written, tree.Chain) and written.operators[0] in "*/":
-                zero = next((f for f in written.operands if is_zero(self.tensor(f, local))), None)
-                if zero is None:
-                    break
-                written = zero
-            values = {
-                n.text: self.value(n, local)
-                for n in tree.descendants(written)
-                if self._is_let_or_local(n, local)
-            }
-            numbers = {
-                k: v
-                for k, v in values.items()
-                if isinstance(v, Tensor) and not v.ndim and self.context.traits(v).is_constant
-            }
-            shown = [
-                f"{k} = {self.context.number(v):g}"
-                for k, v in numbers.items()
-                if not isinstance(v.item(), Complex)
-            ]
-            remedy = f"here {', '.join(shown)}; change that, or the formula" if shown else "check the formula"
-            raise refusal(f"division by zero: `{self.context.quote(written)}` is 0", written.span, remedy)
+            raise self._division_by_zero(written, local)
+        self.context.span = written.span
         return scalar(arithmetic.power(self.context, operand.item(), sp.S.NegativeOne))
 
-    def _is_let_or_local(self, node: Node, local: Locals) -> bool:
-        return isinstance(node, Name) and (node.text in local or self.names.meanings.get(node) in self.values)
+    def _division_by_zero(self, divisor: Node, local: Locals) -> RitzError:
+        if isinstance(divisor, tree.Chain) and divisor.operators[0] in "*/":
+            for factor in divisor.operands:
+                if is_zero(self.tensor(factor, local)):
+                    return self._division_by_zero(factor, local)
+        numbers = {symbol.name: number for symbol, number in self.context.numbers.items()}
+        numbers |= {k: v.item() for k, v in local.items() if isinstance(v, Tensor) and v.size == 1}
+        used = dict.fromkeys(node.text for node in tree.descendants(divisor) if isinstance(node, Name))
+        shown = ", ".join(f"{name} = {numbers[name]}" for name in used if name in numbers)
+        remedy = f"here {shown}; change that, or the formula" if shown else "check the formula"
+        return refusal(f"division by zero: `{self.context.quote(divisor)}` is 0", divisor.span, remedy)
 
     def _power(self, node: tree.Power, local: Locals) -> Value:
-        base, exponent = self.value(node.base, local), self.value(node.exponent, local)
-        if isinstance(base, Shape):
-            return shapes.cube(self.context, base, exponent)
+        base = self.value(node.base, local)
         if isinstance(base, Function):
             raise refusal(
                 "a function has no power", remedy=f"put the power after its brackets: `{base.usage}^2`"
             )
+        exponent = self.value(node.exponent, local)
+        if isinstance(base, Shape):
+            return shapes.cube(self.context, base, exponent)
         if as_tensor(base).size > 1:
             raise refusal(
                 f"{describe(base)} has no power",
@@ -355,16 +359,12 @@ class Evaluator:
 
     def _special(self, target: Node, allowed: Sequence[str], word: str) -> str:
         """Which of the built-ins that take `on`, `in` or `for` this is."""
-        value = self.value(target) if not self._is_local(target) else None
+        value = self.value(target) if not self.names.is_local(target) else None
         name = next((name for name in allowed if value is FUNCTIONS[name]), None)
         if name is None:
             remedy = f"only {', '.join(f'`{name}`' for name in allowed)} can, and a declared name hides a built-in one"
             raise refusal(f"`{self.context.quote(target)}` cannot take `{word}`", remedy=remedy)
         return name
-
-    def _is_local(self, node: Node) -> bool:
-        meanings = (self.names.meanings.get(n) for n in tree.descendants(node) if isinstance(n, Name))
-        return any(meaning == "local" or isinstance(meaning, Derivative) for meaning in meanings)
 
     def _restricted(self, node: tree.Restricted, local: Locals) -> Value:
         kind, body = self._special(node.target, REDUCTIONS, node.word), self.tensor(node.body, local)
@@ -385,66 +385,9 @@ class Evaluator:
         return over_space(self.context, kind, body, on, within)
 
     def _series(self, node: tree.Series, local: Locals) -> Value:
-        kind, terms, size = self._special(node.target, SERIES, "for"), [], 0
-        outer = self._repeats
-        try:
-            if self._cost(node) * outer > MAX_NODES:
-                raise too_large()
-            for scope in self._scopes(node, node.loops, local):
-                terms.append(self.tensor(node.body, scope))
-                size += self.context.traits(terms[-1]).size
-                if size > MAX_NODES:
-                    raise too_large()
-        finally:
-            self._repeats = outer
-        if kind == "sum":
-            return algebra.added(self.context, [scalar(sp.S.Zero), *terms])
-        return algebra.multiplied([scalar(sp.S.One), *terms])
-
-    def _range(self, loop: tree.Loop, local: Locals) -> range:
-        first, last = self.whole(loop.first, local), self.whole(loop.last, local)
-        if last - first >= MAX_TERMS:
-            raise refusal(
-                f"this sum has too many terms: {last - first + 1:,.15g}",
-                loop.span,
-                f"use at most {MAX_TERMS:,}",
-            )
-        if last < first - 1 and not local:
-            raise refusal(
-                f"this range runs backwards, from {first:.15g} to {last:.15g}",
-                loop.span,
-                "put the smaller end first",
-            )
-        return range(first, last + 1)
-
-    def _scopes(self, node: tree.Series, loops: Sequence[tree.Loop], local: Locals) -> Iterator[Locals]:
-        if not loops:
-            yield local
-            return
-        numbers, outer = self._range(loops[0], local), self._repeats
-        if outer * len(numbers) * self._cost(node.body) > MAX_NODES:
-            raise too_large()
-        for number in numbers:
-            self._repeats = outer * len(numbers)
-            yield from self._scopes(
-                node, loops[1:], {**local, loops[0].name.text: scalar(sp.Integer(number))}
-            )
-        self._repeats = outer
-
-    def _cost(self, node: Node) -> float:
-        """About how many nodes are visited to work this out, with functions and fixed sums written out."""
-        if node not in self._costs:
-            cost = 1 + sum(map(self._cost, node.children()))
-            meaning = self.names.meanings.get(node) if isinstance(node, Name) else None
-            if (
-                isinstance(meaning, Declaration)
-                and meaning.parameters
-                and meaning.body
-                and meaning in self.values
-            ):
-                cost += self._cost(meaning.body)
-            if isinstance(node, tree.Series):
-                fixed = (loop for loop in node.loops if not self._is_local(loop))
-                cost += self._cost(node.body) * math.prod(len(self._range(loop, {})) for loop in fixed)
-            self._costs[node] = cost
-        return self._costs[node]
+        kind, terms = self._special(node.target, SERIES, "for"), self._writer.terms(node, local)
+        if kind == "prod":
+            return algebra.multiplied([scalar(sp.S.One), *map(as_tensor, terms)])
+        if terms and isinstance(terms[0], Shape):
+            return shapes.combined(self.context, terms, "+" * (len(terms) - 1))
+        return algebra.added(self.context, [scalar(sp.S.Zero), *map(as_tensor, terms)])

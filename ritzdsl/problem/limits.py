@@ -8,9 +8,11 @@ from ritzdsl.errors import RitzError, refusal
 
 MAX_ORDER = 8
 MAX_DIMENSIONS = 1_000
-MAX_TERMS = 100_000
 MAX_NODES = 1_000_000
 MAX_DEPTH = 800  # of an expression written out: 200 brackets, with a sum, a product and a power in each
+MAX_CONDITION_NODES = 5_000  # SymPy's logic revisits every shared part
+MAX_NESTED_CONDITION_NODES = 300  # and multiplies out the cases of an `if` within a condition
+MAX_SHAPES = 10_000
 MAX_MODES = 1_000
 
 

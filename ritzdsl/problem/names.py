@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal
 
 from ritzdsl.errors import refusal
 from ritzdsl.problem.builtins import BUILTINS, FUNCTIONS
@@ -37,7 +36,7 @@ class Derivative:
     letters: str
 
 
-Meaning = Declaration | Derivative | str | Literal["local"]  # any other string names a built-in
+Meaning = Declaration | Derivative | str  # "local", or the name of a built-in
 
 
 def _declaration(word: str, head: Node, body: Node | None) -> Declaration:
@@ -144,6 +143,11 @@ class Names:
                 self._check_imaginary(node, bound)
             stack += reversed(list(self._below(node, bound)))
         return needs
+
+    def is_local(self, root: Node) -> bool:
+        """Whether an expression may use a parameter of a function, or the counter of a sum."""
+        meanings = (self.meanings.get(node) for node in tree.descendants(root) if isinstance(node, Name))
+        return any(meaning == "local" or isinstance(meaning, Derivative) for meaning in meanings)
 
     def _below(self, node: Node, bound: frozenset[str]) -> Iterator[tuple[Node, frozenset[str], bool]]:
         if isinstance(node, tree.Series):

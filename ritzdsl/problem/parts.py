@@ -67,11 +67,17 @@ class Parts:
         domain = self.domain
         if domain.dimension <= FEW_DIMENSIONS:
             return domain.boundary_quadrature(3)
-        return domain.sample_boundary(500 + 4 * domain.dimension)
+        if not domain.is_box:
+            return domain.sample_boundary(100)
+        normals = np.delete(np.eye(domain.dimension), list(domain.periodic), axis=0)
+        normals = np.concatenate([normals, -normals])
+        inner = domain.sample(len(normals)).points
+        points = np.where(normals > 0, domain.high, np.where(normals < 0, domain.low, inner))
+        return Measure(points, np.ones(len(points)), normals)
 
     @cached_property
     def dense_probe(self) -> Measure:
-        if not 1 < self.domain.dimension <= FEW_DIMENSIONS:
+        if self.domain.dimension == 1:
             return self.probe
         return Measure.join([self.probe, self.domain.sample_boundary(500)])
 
@@ -95,14 +101,12 @@ class Parts:
 
     def part(self, condition: sp.Basic, others: sp.Basic) -> Part:
         """The part that a condition names, where `rest` is all but the `others`."""
-        whole = self._stated(condition, others)
-        alternatives = condition.args if isinstance(condition, sp.Or) else ()
-        if self._is_empty(whole):
-            raise self._selects_nothing(condition, "this part")
-        for alternative in alternatives:
-            if self._is_empty(self._stated(alternative, others)):
+        if self._is_empty(condition, others):
+            raise self._selects_nothing(condition, "this")
+        for alternative in condition.args if isinstance(condition, sp.Or) else ():
+            if self._is_empty(alternative, others):
                 raise self._selects_nothing(alternative, "one side of this `or`")
-        return whole
+        return self._stated(condition, others)
 
     def _stated(self, condition: sp.Basic, others: sp.Basic) -> Part:
         part = self._converted(condition, others)
@@ -121,21 +125,14 @@ class Parts:
             and not self.selected(part & ~self._axis).any()
         )
 
-    def _is_empty(self, part: Part) -> bool:
-        if self.selected(part).any():
+    def _is_empty(self, condition: sp.Basic, others: sp.Basic) -> bool:
+        if self.selected(self._stated(condition, others)).any():
             return False
-        if self.domain.dimension <= FEW_DIMENSIONS:
-            return True
-        # Random points can miss a small part, so here only whole faces can be ruled out.
-        return "Within" not in repr(part) and not self._selects_a_face(part)
-
-    def _selects_a_face(self, part: Part) -> bool:
-        domain = self.domain
-        normals = np.delete(np.eye(domain.dimension), list(domain.periodic), axis=0)
-        normals = np.concatenate([normals, -normals])
-        middle = (domain.low + domain.high) / 2
-        points = np.where(normals > 0, domain.high, np.where(normals < 0, domain.low, middle))
-        return domain.is_box and bool(part.selects(domain, points, normals).any())
+        # In many dimensions the probe has a point on every face, but can miss a small part of one.
+        partial = (sp.Lt, sp.Le, sp.Gt, sp.Ge, Inside)
+        return self.domain.dimension <= FEW_DIMENSIONS or not any(
+            isinstance(n, partial) for n in nodes(condition, others)
+        )
 
     def _converted(self, condition: sp.Basic, others: sp.Basic) -> Part:
         if condition == REST:
@@ -210,6 +207,6 @@ class Parts:
         elif any(isinstance(node, NamedPart) for node in nodes(condition)):
             remedy = "a shape names the stretch of the boundary that runs along its edge; `inside(SHAPE)` names the stretch within it"
         return refusal(
-            f"{subject} is no part of the boundary",
+            f"{subject} selects no part of the boundary",
             remedy=remedy or "name one by a condition such as `x = 0`",
         )

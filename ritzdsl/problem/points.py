@@ -31,7 +31,8 @@ def value_at(
     values = _entries(listed_values)
     if not named and not (values and _is_field_like(context, call.target, target)):
         remedy = as_product
-        if axes := context.traits(target).open_axes:
+        is_named = isinstance(call.target, tree.Name) and name not in (c.name for c in context.coordinates)
+        if is_named and (axes := context.traits(target).open_axes):
             remedy += f"; for its value at a point, name the coordinates: `{name}({context.coordinates[axes[0]].name} = ...)`"
         raise refusal(f"`{name}` is {describe(target)}, not a function", remedy=remedy)
     pairs = [pair for coordinate, value in named for pair in _named(context, coordinate, value)]

@@ -10,7 +10,7 @@ from ritzdsl.geometry import Along, Ball, Box, Cylinder, Ellipse, Group, Mesh, P
 from ritzdsl.problem import algebra
 from ritzdsl.problem.atoms import Inside
 from ritzdsl.problem.context import Context
-from ritzdsl.problem.limits import MAX_DIMENSIONS
+from ritzdsl.problem.limits import MAX_DIMENSIONS, MAX_SHAPES
 from ritzdsl.problem.values import NamedPart, Value, as_shape, as_text, as_vector, describe, mismatch, scalar
 from ritzdsl.text import counted, listed, nearest
 
@@ -18,8 +18,9 @@ SMALLEST_WIDTH = 1e-13  # as a share of the ends' size: a thinner interval holds
 
 
 def dimension_of(shape: Shape) -> int:
-    assert shape.bounds is not None
-    return len(shape.bounds[0])
+    bounds = next(shape.leaves()).bounds
+    assert bounds is not None
+    return len(bounds[0])
 
 
 def interval(context: Context, ends: Sequence[Value], subject: str = "this interval") -> Box:
@@ -28,7 +29,8 @@ def interval(context: Context, ends: Sequence[Value], subject: str = "this inter
         raise refusal(f"an interval has two ends, not {len(ends)}", remedy=remedy)
     low, high = map(context.number, ends)
     if low > high:
-        remedy = f"write `[{high:g}, {low:g}]`; a vector has round brackets"
+        remedy = f"write `[{high:g}, {low:g}]`"
+        remedy += ", or round brackets if it is a vector" * (subject == "this interval")
         raise refusal(f"{subject} ends before it starts: it runs from {low:g} to {high:g}", remedy=remedy)
     if high - low <= SMALLEST_WIDTH * max(abs(low), abs(high)):
         raise refusal(
@@ -110,6 +112,8 @@ def combined(context: Context, operands: Sequence[Value], operators: Sequence[st
             raise refusal(cause, remedy="give every centre and corner the same number of coordinates")
         return left + right if operator == "+" else left - right if operator == "-" else left & right
 
+    if sum(1 for shape in operands if isinstance(shape, Shape) for _ in shape.leaves()) > MAX_SHAPES:
+        raise refusal(f"this joins more than {MAX_SHAPES:,} shapes", remedy="read it from a `mesh`")
     return reduce(combine, zip(operators, operands[1:], strict=True), as_shape(operands[0]))
 
 

@@ -3,7 +3,7 @@
 A number, vector or matrix is a NumPy array of entries, and an entry is a real SymPy expression or a pair of them.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +49,8 @@ REST = NamedPart(Held("rest", None))
 Entry = sp.Expr | Complex
 Tensor = np.ndarray
 Value = Tensor | Boolean | Shape | Function | str
+Locals = Mapping[str, Value]  # a function's parameters, and the counters of sums
+NO_LOCALS: Locals = {}
 
 
 def entry(re: sp.Expr, im: sp.Expr) -> Entry:

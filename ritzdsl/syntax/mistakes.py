@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from lark import Token
 
@@ -114,7 +115,16 @@ class Stop:
 
 def explain(tokens: list[Token], first: int, place: int, expected: Collection[str]) -> Diagnostic:
     stop = Stop(tokens, first, place, expected)
-    readings = (_stray, _decimal_comma, _bracket, _reserved, _statement_word, _missing_times, _operator)
+    readings = (
+        _stray,
+        _decimal_comma,
+        _bracket,
+        _reserved,
+        _statement_word,
+        _missing_colon,
+        _missing_times,
+        _operator,
+    )
     return next(filter(None, (reading(stop) for reading in readings)), None) or _unexpected(stop)
 
 
@@ -203,6 +213,15 @@ def _statement_word(stop: Stop) -> Diagnostic | None:
     else:
         remedy = "start with one such as `let`, `equation` or `on`; if the last line goes on, an operator is missing"
     return stop.error(f"`{_shown(token)}` is not a statement word", remedy)
+
+
+def _missing_colon(stop: Stop) -> Diagnostic | None:
+    if stop.ended or not stop.statement or stop.statement[0][0].type != "ON" or stop.open_bracket:
+        return None
+    later = takewhile(lambda token: not _is_statement_word(token), stop.tokens[stop.place :])
+    if ":" in (*(token for token, _ in stop.statement), *later) or "NUMBER" in stop.expected:
+        return None
+    return stop.error("a `:` is missing between the part and its conditions", stop.form)
 
 
 def _missing_times(stop: Stop) -> Diagnostic | None:

@@ -14,8 +14,11 @@ from ritzdsl.syntax.builder import Builder, span_of
 from ritzdsl.syntax.mistakes import explain, opens_statement
 from ritzdsl.syntax.source import START, normalised, plain
 from ritzdsl.syntax.tree import Node, Statement
+from ritzdsl.syntax.words import STATEMENT_FORMS
 
 MAX_BRACKETS = 200
+MAX_TERMS = 100_000
+MAX_NAME = 200
 MAX_ERRORS = 20
 _INCLUSIVE = {"≤": "<=", "⩽": "<=", "≥": ">=", "⩾": ">="}
 
@@ -61,7 +64,7 @@ def parse_expression(text: str, file: str = "") -> Node:
 def _parse(text: str, file: str, start: str) -> Any:
     text = normalised(text, file)
     try:
-        return _reduce(list(_tokens(text)), start)
+        return _reduce(list(_within_limits(_tokens(text))), start)
     except RitzError as error:
         raise RitzError(*error.diagnostics, file=file, text=text) from None
 
@@ -93,20 +96,35 @@ def _reduce(tokens: list[Token], start: str) -> Any:
 
 
 def _tokens(text: str) -> Iterator[Token]:
-    depth = 0
     for token in grammar().lex(plain(text)):
         typed = text[token.start_pos : token.end_pos]
         if token.type == "STRING":
-            token = token.update(value=token[0] + typed[1:-1] + token[-1])
+            yield token.update(value=token[0] + typed[1:-1] + token[-1])
         elif typed in _INCLUSIVE:
-            token = token.update(value=_INCLUSIVE[typed])
+            yield token.update(value=_INCLUSIVE[typed])
         elif token.type == "NAME" and not token.isascii():
-            token = _stray_character(token) or token
-        elif token in ("(", "[", ")", "]"):
-            depth = max(0, depth + (1 if token in "([" else -1))
-            if depth > MAX_BRACKETS:
-                message = f"brackets are nested too deeply: more than {MAX_BRACKETS} are open here"
-                raise refusal(message, span_of(token), "name the inner parts with `let`")
+            yield _stray_character(token) or token
+        else:
+            yield token
+
+
+def _within_limits(tokens: Iterator[Token]) -> Iterator[Token]:
+    signs = [0]  # how many the statement has, then each open bracket
+    for token in tokens:
+        if token.type in ("LPAR", "LSQB"):
+            signs.append(0)
+        elif token.type in ("RPAR", "RSQB"):
+            signs = signs[:-1] or [0]
+        elif token.type.lower() in STATEMENT_FORMS and token.type != "ON":
+            signs = [0]
+        signs[-1] += token.type == "SIGN"
+        if len(signs) > MAX_BRACKETS + 1:
+            message = f"brackets are nested too deeply: more than {MAX_BRACKETS} are open here"
+            raise refusal(message, span_of(token), "name the inner parts with `let`")
+        if signs[-1] >= MAX_TERMS:
+            raise refusal("this sum has too many terms", span_of(token), f"use at most {MAX_TERMS:,}")
+        if len(token) > MAX_NAME and token.type == "NAME":
+            raise refusal("this name is too long", span_of(token), f"use at most {MAX_NAME} characters")
         yield token
 
 

@@ -34,6 +34,8 @@ def read_source(path: str | Path) -> str:
 def normalised(text: str, file: str = "") -> str:
     """The text that spans point into: no byte-order mark, and one kind of line end."""
     _check_size(len(text), file)
+    if "\0" in text[:100]:
+        raise RitzError(Diagnostic("this is not a UTF-8 text file", START, "save it as UTF-8"), file=file)
     return re.sub("\r\n?|[\x85\u2028\u2029]", "\n", text.removeprefix("\ufeff"))
 
 
