@@ -115,15 +115,17 @@ class Arc:
         return points, normals / np.hypot(normals[:, :1], normals[:, 1:])
 
 
+def roots_along(surface: Surface, start: np.ndarray, run: np.ndarray, noise: float = 0.0) -> np.ndarray:
+    """The fractions of a segment at which a surface crosses or touches it."""
+    return smooth_roots(lambda steps: surface.level(start + steps[:, None] * run), noise)
+
+
 def line_crossings(surface: Surface, segments: np.ndarray, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """Each segment, and fraction of it, where a curve crosses or touches it."""
     runs = segments[:, 1] - segments[:, 0]
     if not isinstance(surface, Quadric):
         noise = np.nan_to_num(np.abs(surface.gradient(segments[:, 0], scene.size))) @ scene.rounding
-        found = [
-            smooth_roots(lambda t, k=k: surface.level(segments[k, 0] + t[:, None] * runs[k]), noise[k])
-            for k in range(len(segments))
-        ]
+        found = [roots_along(surface, *line) for line in zip(segments[:, 0], runs, noise, strict=True)]
         return np.repeat(np.arange(len(found)), [len(f) for f in found]), np.concatenate([[], *found])
     bends = (runs @ surface.arrays[0] * runs).sum(axis=1)
     with np.errstate(all="ignore"):
@@ -152,7 +154,9 @@ def arcs_of(surface: Surface, scene: Scene, axis: int) -> list[Arc]:
         middles = (ends[1:] + ends[:-1])[:, None] / 2
         below, above = (surface.level(with_axis(middles, up, y)) <= 0 for y in (low[up], high[up]))
         contour = Contour(surface, scene, axis)
-        return [Arc(surface, contour, *ends[k : k + 2], tolerance) for k in np.flatnonzero(below != above)]
+        return [
+            Arc(surface, contour, ends[k], ends[k + 1], tolerance) for k in np.flatnonzero(below != above)
+        ]
     conics = [Conic(surface, axis, sign, tolerance) for sign in (-1, 1)]
     ends = distinct(np.concatenate([positions, conics[0].branches]), low[axis], high[axis], tolerance)
     arcs: list[Arc] = []
@@ -165,7 +169,7 @@ def arcs_of(surface: Surface, scene: Scene, axis: int) -> list[Arc]:
 
 
 def steepness(surface: Surface, scene: Scene, axis: int) -> float:
-    """An implicit curve's greatest slope over an axis, in the box scaled to a square; infinite if no graph."""
+    """An implicit curve's greatest slope over an axis, with the box as a square; infinite if no graph."""
     values = surface.level(grid(scene.low, scene.high, 25))
     values = values.T if axis else values
     runs, rises = np.gradient(values)

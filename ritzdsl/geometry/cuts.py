@@ -3,8 +3,9 @@
 import numpy as np
 
 from ritzdsl.errors import refusal
+from ritzdsl.geometry.arcs import roots_along
 from ritzdsl.geometry.measure import Measure, box_rule, with_axis
-from ritzdsl.geometry.roots import distinct, smooth_roots
+from ritzdsl.geometry.roots import distinct
 from ritzdsl.geometry.scene import OUTSIDE, Cut, Pair, PairCodes, Scene
 from ritzdsl.geometry.slices import plan_slices, stack_slices
 from ritzdsl.geometry.surfaces import Implicit
@@ -12,7 +13,7 @@ from ritzdsl.geometry.sweep import sweep
 
 
 def cut_box(scene: Scene, order: tuple[int, ...], skins: bool = True) -> Cut:
-    """Each label's volume and, with `skins`, the surfaces between labels and the boundary on the box's sides."""
+    """Each label's volume and, with `skins`, the surfaces between labels and the boundary on the sides."""
     inner = scene.interior
     if not inner.surfaces and not inner.facets:
         label = int(scene.classify(scene.probe()[None])[0])
@@ -77,7 +78,7 @@ def interval_ends(scene: Scene) -> np.ndarray:
     low, high, found = scene.low[0], scene.high[0], scene.flats(0)
     for surface in scene.surfaces:
         if isinstance(surface, Implicit):
-            steps = smooth_roots(lambda t, s=surface: s.level(low + (high - low) * t[:, None]), 0.0)
+            steps = roots_along(surface, scene.low, scene.high - scene.low)
             found += (low + (high - low) * steps).tolist()
     return distinct(found, low, high, scene.rounding[0])
 

@@ -116,7 +116,7 @@ class Domain:
             self.shape.bounds,
             *(leaf.bounds for leaf in leaves if leaf.bounds and not isinstance(leaf, Box)),
         ]
-        return 32 * EPSILON * np.abs(boxes).max(axis=(0, 1))
+        return 32 * EPSILON * np.abs(np.array(boxes)).max(axis=(0, 1))
 
     @cached_property
     def tolerance(self) -> float:

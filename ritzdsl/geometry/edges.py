@@ -99,10 +99,11 @@ def _split(
 ) -> tuple[np.ndarray, np.ndarray, list[Arc]]:
     """The segments (with the index of the one that each came from) and arcs, divided wherever two meet."""
     everyone = np.arange(len(segments))
-    owners, steps = [everyone, everyone], [0.0 * everyone, 1.0 + 0 * everyone]
+    owners, steps = [everyone, everyone], [np.zeros(len(segments)), np.ones(len(segments))]
     if len(segments) > 1:
-        for collected, found in zip((owners, steps), segment_crossings(segments, 1e-4), strict=True):
-            collected.append(found)
+        lines, fractions = segment_crossings(segments, 1e-4)
+        owners.append(lines)
+        steps.append(fractions)
     positions = {arc.surface: [np.empty(0)] for arc in arcs}
     for curve in positions if len(segments) else ():
         lines, fractions = line_crossings(curve, segments, scene)

@@ -16,7 +16,7 @@ from ritzdsl.geometry.turning import turning_points
 
 @dataclass(frozen=True, eq=False)
 class Corner:
-    """A point of the plane, or in space an edge from `point` to `end`, where the boundary or a material turns."""
+    """Where the boundary or a material turns: a point, or in space an edge from `point` to `end`."""
 
     point: np.ndarray
     angle: float  # inside the domain: 2 pi where only materials meet
@@ -39,7 +39,7 @@ def extent(scene: Scene, axis: int) -> tuple[float, float] | None:
         arcs = [x for edges in tiles for arc in edges.arcs for x in (arc.low, arc.high)]
         found = np.concatenate([arcs, *(edges.segments[:, :, axis].ravel() for edges in tiles)])
     else:
-        found = np.array(turning_points(scene, axis)[0] + scene.flats(axis))
+        found = np.array(turning_points(scene, axis)[0])
     slabs = list(pairwise(distinct(found, scene.low[axis], scene.high[axis], scene.rounding[axis]).tolist()))
 
     def is_filled(slab: tuple[float, float]) -> bool:

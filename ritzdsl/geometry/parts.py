@@ -1,4 +1,4 @@
-"""Parts of a domain's boundary, combined with `&`, `|` and `~`. Each prints as the Python that rebuilds it."""
+"""Parts of a boundary, combined with `&`, `|` and `~`. Each prints as the Python that rebuilds it."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass

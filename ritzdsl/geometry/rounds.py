@@ -43,7 +43,7 @@ def round_volume(shape: Round, order: int) -> Measure:
 
 def round_skin(shape: Round, order: int) -> Measure:
     axes = np.array(shape.semi_axes)
-    # The area element of an ellipsoid is no polynomial: its terms fall by this much with each pair of degrees.
+    # The area element of an ellipsoid is no polynomial: its terms fall by this much every two degrees.
     decay = (axes.max() - axes.min()) / (axes.max() + axes.min())
     sphere = _sphere(len(axes), order + (int(-28 / log(decay)) if decay and len(axes) <= 3 else 0))
     normals = sphere.points / axes
@@ -53,7 +53,7 @@ def round_skin(shape: Round, order: int) -> Measure:
 
 
 def ellipsoid_area_ratio(shape: Round) -> float:
-    """Area over volume: the mean length of `direction / semi_axes`, as an integral over a Gaussian's scale."""
+    """Area over volume: the mean length of `direction / semi_axes`, as an integral over a scale."""
     axes, dimension = np.array(shape.semi_axes), len(shape.semi_axes)
     scales = np.exp(np.arange(-80, 80, 0.25))
     lost = -np.expm1(-np.log1p(2 * np.outer(scales, (axes.min() / axes) ** 2)).sum(axis=1) / 2)

@@ -49,7 +49,8 @@ def _unweighted(points: np.ndarray, normals: np.ndarray | None = None) -> Measur
 
 def _accepted(count: int, attempt: Callable[[int], Measure]) -> Measure:
     """The first `count` points that attempts, each on so many candidates, accept."""
-    found, have, tried, batch = [], 0, 0, 256
+    found: list[Measure] = []
+    have, tried, batch = 0, 0, 256
     while have < count or not found:
         found.append(attempt(batch))
         have, tried, batch = have + len(found[-1]), tried + batch, min(2 * batch, 1 << 16)

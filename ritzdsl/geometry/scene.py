@@ -36,7 +36,8 @@ class Scene:
     def holding(self, candidates: Iterable[Surface | Facets | None]) -> "Scene":
         """This scene with those of the candidates that come near its box."""
         low, high = self.low - self.rounding, self.high + self.rounding
-        surfaces, corners = {}, []
+        surfaces: dict[Surface, None] = {}
+        corners = []
         for item in candidates if self.dimension else ():
             if isinstance(item, Facets):
                 corners.append(item.near(low, high).corners)
@@ -74,7 +75,7 @@ class Scene:
         return found
 
     def section(self, axis: int, *positions: float, classify: Classifier | None = None) -> "Scene":
-        """The inside of the scene, of one dimension fewer, in the planes `x[axis] = position` laid over each other."""
+        """What divides the planes `x[axis] = position`, laid over each other, in one dimension fewer."""
         low, high, rounding = (without_axis(v, axis) for v in (self.low, self.high, self.rounding))
         blurred = self.blurred or classify is not None
         classify = classify or (lambda points: self.classify(with_axis(points, axis, positions[0])))

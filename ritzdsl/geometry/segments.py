@@ -29,7 +29,7 @@ def clipped(segments: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarr
 
 
 def segment_crossings(segments: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each segment, and fraction of it, where it crosses another, all being longer by the fraction `margin`."""
+    """Each segment, and fraction of it, where it crosses another; all are stretched by `margin`."""
     low, high = segments[:, :, 0].min(axis=1), segments[:, :, 0].max(axis=1)
     reach = max(margin, 0) * np.abs(segments[:, 1] - segments[:, 0]).sum(axis=1)
     order = np.argsort(low - reach)

@@ -19,7 +19,7 @@ from ritzdsl.geometry.turning import turning_points
 # A surface that is nearly parallel to a slice has its trace there blurred by this many roundings.
 GRAZING = 256
 TAIL = 1e-6  # the last Legendre terms of a slab's measures; the rule's error is about the square of this
-HALVINGS = 7
+HALVINGS = 14
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class _Slabs:
 
     def section(self, position: float) -> Scene:
         section = self.scene.section(self.plan.axis, position)
-        return replace(section, rounding=GRAZING * section.rounding).interior
+        return replace(section, rounding=GRAZING * section.rounding)
 
     def slice_at(self, position: float) -> Cut:
         order = self.order[: self.plan.axis] + self.order[self.plan.axis + 1 :]
@@ -112,7 +112,7 @@ class _Slabs:
                 2 * max(self.order) * np.arcsin(np.sqrt(min(2 * share, 1))), max(self.order) + 1
             )
         if curved:
-            count = max(12, ceil(1.3 * count) + 6 if stretch.poles else count + 5)
+            count = max(12, ceil(1.5 * count) + 4 if stretch.poles else count + 5)
         nodes, weights = gauss(count)
         anchors, offsets, rates = stretch(nodes)
         positions = (anchors + offsets).tolist()

@@ -105,7 +105,7 @@ def _fill(edges: Edges, cell: Cell, frame: Frame, order: tuple[int, ...]) -> Mea
     start, stop = cell.low[axis], cell.high[axis]
     if isinstance(cell.lower, Line) and isinstance(cell.upper, Line):
         ends = (line.points(np.array([start, stop]), np.zeros(2))[0] for line in graphs)
-        nodes, weights = gauss(max(_segment_count(*pair, frame, order) for pair in ends))
+        nodes, weights = gauss(max(_segment_count(a, b, frame, order) for a, b in ends))
         anchors, offsets, weights = (
             np.full_like(nodes, start),
             nodes * (stop - start),
@@ -132,7 +132,7 @@ def _cover(edges: Edges, order: tuple[int, ...], cut: Cut) -> None:
         counts = [_segment_count(start, stop, frames[side], order) for side in sides if side in frames]
         nodes, weights = gauss(max(counts, default=1))
         measure = Measure(start + np.outer(nodes, stop - start), weights * np.hypot(*(stop - start)))
-        cut.add_skin(*sides, measure.facing(normal))
+        cut.add_skin(sides[0], sides[1], measure.facing(normal))
     for arc, (behind, ahead) in zip(edges.arcs, edges.arc_sides, strict=True):
         boxes = [frames[side] for side in (behind, ahead) if side in frames]
         rules = _curved_rules(edges, [arc.graph], arc.low, arc.high, boxes, order, skin=True) if boxes else ()

@@ -21,7 +21,8 @@ def turning_points(scene: Scene, axis: int) -> tuple[list[float], list[float]]:
     curved = [s for s in scene.surfaces if not isinstance(s, Plane)]
     planes = [s for s in scene.surfaces if isinstance(s, Plane)]
     sides = [Plane.at(k, end[k], 3) for k in range(3) if k != axis for end in (scene.low, scene.high)]
-    positions, branches = [], []
+    positions = scene.flats(axis)
+    branches: list[float] = []
     if scene.facets:
         positions += _vertices(scene.facets, scene)[:, axis].tolist()
         planes += [plane for s in curved for plane in _planes_meeting(scene.facets, s)]
@@ -35,7 +36,7 @@ def turning_points(scene: Scene, axis: int) -> tuple[list[float], list[float]]:
                     positions += [arc.low, arc.high] if edges.axis == along else ends
                     branches += arc.graph.branches or (ends if edges.axis != along else ())
     tangents = [x for surface in curved for x in _poles(surface, scene, axis)]
-    known = [scene.low[axis], scene.high[axis], *scene.flats(axis), *positions, *tangents]
+    known = [scene.low[axis], scene.high[axis], *positions, *tangents]
 
     def settled(found: float) -> float:
         """Where surfaces touch, Newton's method finds only half the digits of a position known already."""
@@ -68,7 +69,7 @@ def _planes_meeting(facets: Facets, surface: Surface) -> Iterator[Plane]:
 
 
 def _trace(scene: Scene, plane: Plane, sides: Sequence[Plane], axis: int) -> tuple[Scene, int]:
-    """Where a plane bounds something, as a scene in two of the coordinates; and the place of `axis` in them."""
+    """Where a plane bounds something, as a scene in two coordinates; and which of them `axis` is."""
     normal = np.array(plane.normal)
     drop = int(np.argmax(np.abs(normal) * (scene.high - scene.low) * (np.arange(3) != axis)))
     tilt, position = -without_axis(normal, drop) / normal[drop], plane.offset / normal[drop]

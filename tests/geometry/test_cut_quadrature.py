@@ -21,7 +21,7 @@ def test_divergence_theorem_on_random_plane_shapes_and_tilings(seed):
     assert tiled_misfit(random_domain(seed, 2), seed, 1 + seed // 2 % 6, (5, 6)) < 1e-11
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 3, 5, 7])
+@pytest.mark.parametrize("seed", [0, 1, 3, 5, 7, 93])
 def test_divergence_theorem_on_random_solids_and_tilings(seed):
     assert tiled_misfit(random_domain(seed, 3), seed, 1 + seed // 2 % 2, (3, 3, 3)) < 1e-9
 
