@@ -183,7 +183,7 @@ class Refiner:
                 gain = np.maximum(roughness.before[index] / (roughness.tail[index] + 1e-300), 1)
                 spare = (roughness.errors[index] * gain < 0.1 * each) | (roughness.before[index] < 1e-13)
                 cell = cell.resized(np.maximum(cell.sizes - 2 * spare, self.fewest + 2).clip(None, cell.sizes))
-                calm |= {cell} if roughness.errors[index].max() < 0.1 * each else set()
+                calm |= {cell} if roughness.errors[index].max(initial=0) < 0.1 * each else set()
             if kept and {kept[-1], cell} <= calm and kept[-1].path == (*cell.path[:-1], 0):
                 joined = parent(kept[-1], cell)
                 joined = joined.resized(np.ceil(joined.sizes * np.where(joined.widths > cell.widths, 1.4, 1)))
