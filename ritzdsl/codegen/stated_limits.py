@@ -49,6 +49,9 @@ def check_fits(problem: Problem, forms: Forms, method: Method) -> None:
     if network.get("depth", 2) > MOST_DEPTH:
         message = f"a network deeper than {MOST_DEPTH} takes too long to compile"
         raise refusal(message, problem.method["network"].span, "state a smaller `depth`")
+    if network.get("depth") == 1:
+        message = "`depth` counts the affine maps, so a network of depth 1 has no hidden layer"
+        raise refusal(message, problem.method["network"].span, "state `depth = 2` for one hidden layer")
     streams = 1 + min(len(jets_in(*(row.residual for row in forms.rows))), 2 * axes)
     units = components * network["subnets"] * network.get("width", 1) * network.get("depth", 2)
     network_numbers = 32 * method.weights + 128 * streams * units

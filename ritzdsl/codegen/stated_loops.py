@@ -125,9 +125,8 @@ def _optax(method: Method, shared: dict[str, str]) -> str:
         optimiser = f"optax.adam({train['rate'] or falling})"
     else:
         optimiser = "optax.lbfgs(memory_size=30)"
-        update[1] = (
-            "updates, state = OPTIMISER.update(gradient, state, model, value=value, grad=gradient, value_fn=loss)"
-        )
+        search = "value=value, grad=gradient, value_fn=loss"
+        update[1] = f"updates, state = OPTIMISER.update(gradient, state, model, {search})"
         if not projections:  # the line search has already been to the next model
             update[0] = "value, gradient = optax.value_and_grad_from_state(loss)(model, state=state)"
     return _OPTAX.format(

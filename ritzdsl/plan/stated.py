@@ -68,7 +68,7 @@ class _Chooser:
         if name == "adam":
             reason = "with no `rate`, it falls from 0.01 to 0.0001"
             return self.fill("train", name, reason, steps=5000, rate=None, eta=None, zeta=None)
-        steps, reason = (2000, "the default") if name == "lbfgs" else (60, "it stops once no step gains")
+        steps, reason = (2000, "the default") if name == "lbfgs" else (150, "it stops once no step gains")
         return self.fill("train", name, reason, steps=steps, eta=None, zeta=None)
 
     def sample(self, objective: str, train: str) -> Setting:
@@ -135,7 +135,9 @@ def choose_method(problem: Problem, objective: Objective) -> Method:
     sample = choose.sample(objective, train.name)
     network = choose.network(objective, train.name, sample)
     weights = choose.weights(network)
-    moves_inner = train.name != "newton" or (network.name == "pnn" and weights <= MOST_NEWTON_WEIGHTS)
+    moves_inner = train.name != "newton" or (
+        network.name == "pnn" and weights <= MOST_NEWTON_WEIGHTS and train["eta"] != 0
+    )
     if train.name == "newton":
         moved = "every weight, by damped Gauss-Newton" if moves_inner else "c alone"
         reason = (
@@ -148,7 +150,7 @@ def choose_method(problem: Problem, objective: Objective) -> Method:
         stated = choose.fill("objective", objective, "the default", alpha=1, lambda_r=1, lambda_b=1)
     else:
         # Nitsche's penalty must outweigh the steepest slope that the training can find; more only slows it.
-        gamma = 50 if train.name != "newton" else 2000
+        gamma = {"newton": 2000 if network.name == "waves" else 500}.get(train.name, 50)
         if network.name == "waves":
             gamma = max(gamma, round(10 * network["subnets"] ** (2 / choose.axes)))
         stated = Setting(objective, {"gamma": gamma} if objective == "ritz" else {})

@@ -82,7 +82,7 @@ class EnergyNorm:
         return values * np.einsum("ni,nij,nj->n", at.normals, diffusion, at.normals) / stated
 
     def _trace_constant(self) -> float:
-        """From the divergence theorem for `v^2 (x - centre)`, on a domain that is star-shaped about its centroid."""
+        """From the divergence theorem for `v^2 (x - centre)`, where the centroid sees all the boundary."""
         inside, sides, domain = self.sample.interior, self.sample.faces["sides"], self.system.domain
         assert domain and sides.normals is not None
         centre = np.average(inside.points, axis=0, weights=inside.weights)

@@ -42,7 +42,7 @@ class Cuts:
 
     def restart(self, linear: Linearisation, quadratic: Quadratic) -> None:
         """Linearise at a new model, and keep the pairs that the last step found."""
-        self.linear, self.quadratic = linear, quadratic
+        self.linear, self.basis = linear, quadratic.basis
         kept, self.lines = list(self.lines), {}
         if self.parts:
             self._add(kept)
@@ -67,13 +67,13 @@ class Cuts:
         self._add(new)
         return bool(new)
 
-    def minimise(self, factor: np.ndarray) -> tuple[np.ndarray, float]:
+    def minimise(self, factor: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, float]:
         """The best step for the curvature `factor @ factor.T`, and the decrease that it promises.
 
         In suitable variables this is the point nearest the origin in a polyhedron, whose dual is a
         non-negative least-squares problem (Lawson and Hanson, chapter 23).
         """
-        centre = scipy.linalg.solve_triangular(factor, self.quadratic.gradient, lower=True)
+        centre = scipy.linalg.solve_triangular(factor, gradient, lower=True)
         nearest = np.zeros(len(centre) + len(self.weights))
         if self.lines:
             from scipy.optimize import nnls
@@ -113,7 +113,7 @@ class Cuts:
                 first, factors = 2 * np.arange(len(own)), signs * part.factors[pairs]
                 values = (values[first, rows] - values[first + 1, rows]) * factors
                 slopes = (slopes[first, rows] - slopes[first + 1, rows]) * factors[:, None]
-                slopes = slopes if self.quadratic.basis is None else slopes @ self.quadratic.basis
+                slopes = slopes if self.basis is None else slopes @ self.basis
                 self.lines.update(zip(own, zip(values, slopes, strict=True), strict=True))
 
 

@@ -38,7 +38,7 @@ def energy_figures(training: Training, gamma: float, in_paper_class: bool) -> Fi
     axes = len(model.frame.bounds)
     units = _REFERENCE_UNITS.get(axes, 600)
     waves = DenseNetwork.waves(model.frame, training.run.seed + 1, units)
-    reference = _best_c(waves, residual_terms(fresh_sample, scales), running)
+    reference = _best_c(waves, residual_terms(fresh_sample.coarser(), scales), running)
     comparison = _best_c(model, fresh, running)
     compared, compared_true = energies(comparison)
     figures |= {

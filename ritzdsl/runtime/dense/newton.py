@@ -1,15 +1,19 @@
 """Damped Newton steps: for c alone, or by Gauss-Newton for every weight. No step raises the objective."""
 
-from collections.abc import Callable
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import numpy as np
-import scipy.linalg
+from scipy.linalg.blas import dsymv
+from scipy.linalg.lapack import dpotrf
 
 from ritzdsl.runtime.dense.cuts import Cuts
 from ritzdsl.runtime.dense.network import DenseNetwork
-from ritzdsl.runtime.dense.objectives import Terms
+from ritzdsl.runtime.dense.objectives import Terms, total
 from ritzdsl.runtime.dense.quadratic import (
     Linearisation,
     Quadratic,
@@ -17,9 +21,42 @@ from ritzdsl.runtime.dense.quadratic import (
     by_whitening,
     moving,
 )
+from ritzdsl.runtime.system import Slot
 
 _MOST_CUTTING_ROUNDS = 40
+_MOST_CORRECTIONS = 4
 _MOST_DAMPING = 1e4  # like every damping, relative to the largest curvature
+_PATIENCE = 4  # damped steps in a row that gain next to nothing
+
+
+class _Trial(NamedTuple):
+    model: DenseNetwork
+    value: float
+    promised: float  # the decrease of the damped quadratic
+
+
+class _Displaced(eqx.Module):
+    """The values of `there`, with the derivatives by the weights of `here`."""
+
+    here: DenseNetwork
+    there: DenseNetwork
+
+    def _either(self, of: Callable[[DenseNetwork], jax.Array]) -> jax.Array:
+        here = of(self.here)
+        return here + jax.lax.stop_gradient(of(self.there) - here)
+
+    def jets(self, points: jax.Array, slots: Sequence[Slot]) -> jax.Array:
+        return self._either(lambda model: model.jets(points, slots))
+
+    unknowns = property(lambda self: self._either(lambda model: model.unknowns))
+    unit_count = property(lambda self: self.here.unit_count)
+
+
+@jax.jit
+def _displaced_gradient(model: DenseNetwork, step: jax.Array, terms: Terms) -> jax.Array:
+    flat, rebuild = moving(model, inner=True)
+    displaced: Any = partial(_Displaced, there=rebuild(flat + step))
+    return jax.grad(lambda vector: total(displaced(rebuild(vector)), terms))(flat)
 
 
 class Newton:
@@ -42,49 +79,68 @@ class Newton:
         self._cuts = Cuts(terms)
         is_energy = not all(term.squared for term in terms.sums)
         # A gradient that is a sum of large cancelling parts shows nothing along the faintest directions.
-        self._floor = 1e-9 if is_energy or terms.seminorms else 1e-13
-        self._negligible = 1e-15 if is_energy else 1e-3 if terms.seminorms else 1e-4
-        self._least = 1e-15 if inner else self._floor**2 / 10
+        self._floor = 1e-8 if is_energy else 1e-9 if terms.seminorms else 1e-13
+        self._negligible = (
+            (1e-13 if inner else 1e-9) if is_energy else 1e-3 if terms.seminorms else 1e-4
+        )  # of the objective
+        self._least, self._growth = (1e-15, 4.0) if inner else (self._floor**2 / 10, 100.0)
         self.damping = 1e-2 if inner else self._least
-        self.value, self.done, self._noise = np.nan, False, 0.0
+        self.value, self.done, self._first, self._idle = math.nan, False, 0.0, 0
 
     def step(self, model: DenseNetwork) -> DenseNetwork:
-        self.value = float(self._objective(model, self.terms))
-        self._noise = self._noise or 1e-24 * abs(self.value)
+        before = self.value = float(self._objective(model, self.terms))
+        self._first = self._first or abs(before)
         linear = Linearisation(model, self.terms, self.inner)
         if self.inner:
             quadratic = by_normal_equations(linear, self.terms)
         else:
             quadratic = by_whitening(linear, self.terms, self._floor)
+        if not all(np.isfinite(array).all() for array in (before, quadratic.gradient, quadratic.curvature)):
+            self.value, self.done = math.nan, True
+            return model
         self._cuts.restart(linear, quadratic)
-        growth = 4.0 if self.inner else 100.0
-        self.done = not all(np.isfinite(array).all() for array in (self.value, *quadratic[:2]))
+        # Close to round-off, steps only creep along the faintest directions.
+        is_near_zero = not self.inner and abs(before) < 1e-13 * self._first
+        noise = 1e-23 * self._first
+        negligible = (0.8 if is_near_zero else self._negligible) * abs(before) + noise
         while not self.done:
-            trial, promised = self._trial(model, quadratic)
-            value = np.inf if trial is None else float(self._objective(trial, self.terms))
-            settled = (
-                self.damping <= self._least and promised <= self._negligible * abs(self.value) + self._noise
-            )
+            trial = self._trial(model, quadratic)
+            settled = self.damping <= self._least and trial.promised <= negligible
             self.done = settled or self.damping >= _MOST_DAMPING or not self.running()
-            if trial is not None and value < self.value:
-                if self.value - value > promised / 2:
-                    self.damping = max(self._least, self.damping / growth)
-                self.value = value
-                return trial
-            self.done |= promised <= 1e-15 * abs(self.value) + self._noise
-            self.damping *= growth
+            if trial.value < before:
+                gain, self.value = before - trial.value, trial.value
+                is_trusted = gain > trial.promised / 2
+                if is_trusted:
+                    self.damping = max(self._least, self.damping / self._growth)
+                self._idle = self._idle + 1 if gain <= negligible and not is_trusted else 0
+                self.done |= self._idle >= _PATIENCE
+                return trial.model
+            self.done |= trial.promised <= 1e-15 * abs(before) + noise
+            self.damping *= self._growth
         return model
 
-    def _trial(self, model: DenseNetwork, quadratic: Quadratic) -> tuple[Any, float]:
-        """The projected minimiser of the damped quadratic, if it has one, and the decrease promised."""
+    def _trial(self, model: DenseNetwork, quadratic: Quadratic) -> _Trial:
+        """The projected minimiser of the damped quadratic, if it has one."""
         damped = np.array(quadratic.curvature, order="F")
         damped[np.diag_indices_from(damped)] += self.damping * quadratic.metric
-        factor, failed = scipy.linalg.lapack.dpotrf(damped, lower=True, overwrite_a=True)
+        factor, failed = dpotrf(damped, lower=True, overwrite_a=True)
         if failed:
-            return None, np.inf
+            return _Trial(model, math.inf, math.inf)
         for _ in range(_MOST_CUTTING_ROUNDS):
-            step, promised = self._cuts.minimise(factor)
+            step, promised = self._cuts.minimise(factor, quadratic.gradient)
             trial = self._moved(model, step if quadratic.basis is None else quadratic.basis @ step)
             if not (self.running() and self._cuts.extend(trial)):
                 break
-        return trial, promised
+        best = _Trial(trial, float(self._objective(trial, self.terms)), promised)
+        # The jets bend away from their tangent along a step. Aiming again with the same factor follows the
+        # valley, which allows far longer steps: at first order this is geodesic acceleration.
+        for _ in range(_MOST_CORRECTIONS if self.inner and math.isfinite(best.value) else 0):
+            gradient = np.asarray(_displaced_gradient(model, step, self.terms))
+            step, _ = self._cuts.minimise(
+                factor, gradient - dsymv(1.0, quadratic.curvature, step, lower=True)
+            )
+            trial = self._moved(model, step)
+            if not (value := float(self._objective(trial, self.terms))) < best.value:
+                break
+            best = _Trial(trial, value, promised)
+        return best

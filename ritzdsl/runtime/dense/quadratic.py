@@ -11,8 +11,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.linalg
 from jax.flatten_util import ravel_pytree
+from scipy.linalg.blas import dsyrk
+from scipy.linalg.lapack import dtpqrt
 
 from ritzdsl.runtime.dense.network import DenseNetwork
 from ritzdsl.runtime.dense.objectives import Terms
@@ -117,38 +118,40 @@ class Quadratic(NamedTuple):
     basis: np.ndarray | None  # None: the weights themselves
 
 
-def _signed(linear: Linearisation, terms: Terms, gradient: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """The rows of each sign. Their share of the gradient is added to `gradient` on the way."""
-    for term in terms.sums:
-        for matrix, signs, targets in linear.rows(term):
-            gradient += targets.ravel() @ matrix.reshape(-1, linear.size)
-            yield from ((sign, matrix[signs == sign]) for sign in (1, -1) if np.any(signs == sign))
+def _all_rows(linear: Linearisation, terms: Terms) -> Iterator[Rows]:
+    return (rows for term in terms.sums for rows in linear.rows(term))
 
 
 def by_normal_equations(linear: Linearisation, terms: Terms) -> Quadratic:
+    """Only the curvature's lower triangle is filled."""
     gradient, curvature = np.zeros(linear.size), np.zeros((linear.size, linear.size), order="F")
-    for sign, rows in _signed(linear, terms, gradient):
-        curvature = scipy.linalg.blas.dsyrk(sign, rows.T, 1.0, curvature, lower=True, overwrite_c=True)
+    for matrix, signs, targets in _all_rows(linear, terms):
+        gradient += targets.ravel() @ matrix.reshape(-1, linear.size)
+        for sign in {1.0, -1.0}.intersection(signs.ravel()):
+            curvature = dsyrk(sign, matrix[signs == sign].T, 1.0, curvature, lower=True, overwrite_c=True)
     return Quadratic(gradient, curvature, np.full(linear.size, np.abs(np.diag(curvature)).max()), None)
 
 
 def by_whitening(linear: Linearisation, terms: Terms, floor: float) -> Quadratic:
     """In a basis where the convex part is the identity, down to `floor` times its largest singular value.
 
-    Sub-networks nearly depend on each other, so normal equations in c would lose half the digits.
+    Sub-networks nearly depend on each other, so normal equations in c would lose half the digits. The rows
+    of each sign are reduced to a triangle instead, with their targets as one more column.
     """
-    gradient = np.zeros(linear.size)
-    triangles = {sign: np.zeros((linear.size, linear.size), order="F") for sign in (1, -1)}
-    for sign, rows in _signed(linear, terms, gradient):
-        block = min(32, linear.size)
-        triangles[sign] = scipy.linalg.lapack.dtpqrt(0, block, triangles[sign], rows, overwrite_a=True)[0]
-    if not np.isfinite(triangles[1]).all():
-        return Quadratic(gradient, triangles[1], np.ones(linear.size), None)
-    _, singular, vectors = np.linalg.svd(triangles[1])
+    gradient, size = np.zeros(linear.size), linear.size
+    triangles = {sign: np.zeros((size + 1, size + 1), order="F") for sign in (1.0, -1.0)}
+    for matrix, signs, targets in _all_rows(linear, terms):
+        gradient += targets[signs == 0] @ matrix[signs == 0]
+        for sign in {1.0, -1.0}.intersection(signs.ravel()):
+            rows = np.column_stack([matrix[signs == sign], targets[signs == sign]])
+            triangles[sign] = dtpqrt(0, min(32, size), triangles[sign], rows, overwrite_a=True)[0]
+    convex, targets = triangles[1][:size, :size], triangles[1][:size, size]
+    if not np.isfinite(convex).all():
+        return Quadratic(gradient, convex, np.ones(size), None)
+    left, singular, right = np.linalg.svd(convex)
     largest = singular[0] or 1.0
     lengths = np.hypot(singular, floor * largest)
-    basis = vectors.T / lengths
-    concave = triangles[-1] @ basis
-    return Quadratic(
-        gradient @ basis, np.eye(linear.size) - concave.T @ concave, (largest / lengths) ** 2, basis
-    )
+    basis = right.T / lengths
+    concave = triangles[-1][:size, :size] @ basis
+    gradient = gradient @ basis + targets @ left * singular / lengths
+    return Quadratic(gradient, np.eye(size) - concave.T @ concave, (largest / lengths) ** 2, basis)

@@ -18,7 +18,7 @@ _STREAMS = ("interior", "sides", "first", "last", "shares")
 
 
 class Sample:
-    """Weights sum to each set's measure. `boundary` points are shared out between the sides and the ends of time."""
+    """Weights sum to each set's measure. The sides and the ends of time share the `boundary` points."""
 
     def __init__(
         self, system: System, seed: int, kind: Kind, interior: int = 0, boundary: int = 0, order: int = 0
@@ -35,13 +35,18 @@ class Sample:
         order = max((400, 64, 24)[axes - 1] if is_whole else (400, 32, 12)[axes - 1], self.order + 3)
         return Sample(self.system, self.seed, "gauss", order=order)
 
+    def coarser(self) -> "Sample":
+        """Other points, about a quarter as many."""
+        interior, boundary = (count // 4 for count in self._counts.values())
+        return Sample(self.system, self.seed + 2**32, self.kind, interior, boundary, self.order * 5 // 9)
+
     @cached_property
     def interior(self) -> Measure:
         return self._draw("interior", self._counts["interior"])
 
     @cached_property
     def shares(self) -> dict[Face, float]:
-        """Of each face in the boundary of space and time, with lengths and times relative to their extents."""
+        """Of each face in the boundary of space and time, with each axis relative to its extent."""
         system, areas = self.system, dict[Face, float]()
         if system.domain and len(system.domain.periodic) < system.dimension:
             length = math.exp(np.log(np.diff(system.bounds[: system.dimension])).mean())

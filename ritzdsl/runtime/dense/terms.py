@@ -48,7 +48,7 @@ class Term(eqx.Module):
     squared: bool = eqx.field(static=True)
 
     def __call__(self, model: DenseNetwork, scalars: jax.Array) -> jax.Array:
-        return _chunked_sum(self._sum, (model, scalars), self.at.chunks(chunk_size(model)))
+        return _chunked_sum(partial(Term._sum, self), (model, scalars), self.at.chunks(chunk_size(model)))
 
     def rows(self, model: DenseNetwork, scalars: jax.Array) -> jax.Array:
         """(points, rows): the function at every point."""
