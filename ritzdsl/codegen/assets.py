@@ -51,7 +51,7 @@ class Assets:
         settings = [self.geometry(domain.shape)]
         for field in fields(domain)[1:]:
             value = getattr(domain, field.name)
-            if field.init and value != field.default and not (field.name == "breaks" and not any(value)):
+            if value != field.default:
                 settings.append(f"{field.name}={self.geometry(value)}")
         return f"Domain({', '.join(settings)})"
 
@@ -75,9 +75,10 @@ class Assets:
                 return f"Group({string(name)})"
             case geometry.Not(part):
                 return f"~{self._operand(part)}"
-            case Combination() | geometry.And() | geometry.Or():
-                symbol = {geometry.And: "&", geometry.Or: "|"}.get(type(value)) or value.symbol  # type: ignore[union-attr]
-                return f" {symbol} ".join(map(self._operand, value.members))
+            case geometry.And(members) | geometry.Or(members):
+                return (" & " if isinstance(value, geometry.And) else " | ").join(map(self._operand, members))
+            case Combination():
+                return f" {value.symbol} ".join(map(self._operand, value.members))
         if isinstance(value, _WRAPPERS):
             return f"{type(value).__name__}({self.geometry(getattr(value, fields(value)[0].name))})"
         return repr(value)

@@ -1,6 +1,7 @@
 """The problem's part of a module: its constants, its functions, and the `SYSTEM` that lists them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import sympy as sp
@@ -16,7 +17,7 @@ from ritzdsl.forms import Forms
 from ritzdsl.forms.jets import columns
 from ritzdsl.forms.model import Condition, Row
 from ritzdsl.forms.probe import HIGH_DIMENSION
-from ritzdsl.geometry import Part
+from ritzdsl.geometry import Domain, Part
 from ritzdsl.problem.model import Field, Functional, Problem
 
 
@@ -35,7 +36,7 @@ class Declarations:
             for symbol, value in problem.constants.items()
         ]
         listed = self._system()
-        domain = [wrap(f"DOMAIN = {self._assets.domain(problem.domain)}")] if problem.domain else []
+        domain = [wrap(f"DOMAIN = {self._domain(problem.domain)}")] if problem.domain else []
         self.files = self._assets.files
         folder = ["FOLDER = Path(__file__).parent"] if self.files else []
         self.blocks = [
@@ -95,6 +96,14 @@ class Declarations:
     def _level(self, name: str, expression: sp.Expr) -> str:
         return self._writer.level(name, expression)
 
+    def _domain(self, domain: Domain) -> str:
+        """A point value in an energy is a load, so the solution has a kink there too."""
+        places = {place for row in self._forms.rows for load in row.loads for place in load.at}
+        inner = {(k, at) for k, at in places if k < domain.dimension and domain.low[k] < at < domain.high[k]}
+        if not inner <= {*domain.breaks}:
+            domain = replace(domain, breaks=(*domain.breaks, *inner))
+        return self._assets.domain(domain)
+
     def _coordinates(self) -> str:
         names, count = (
             [coordinate.name for coordinate in self._problem.coordinates],
@@ -137,11 +146,12 @@ class Declarations:
         return f"Equation({', '.join(details)})"
 
     def _loads(self) -> list[str]:
-        loads = [(row, load) for row in self._forms.rows for load in row.loads]
-        return [
-            f"Load({self._function(f'load_{count}', load.strength, row.span)}, component={row.test}, at={load.at})"
-            for count, (row, load) in enumerate(loads, 1)
-        ]
+        listed: list[str] = []
+        for row in self._forms.rows:
+            for load in row.loads:
+                name = self._function(f"load_{len(listed) + 1}", load.strength, row.span)
+                listed.append(f"Load({name}, component={row.test}, at={load.at})")
+        return listed
 
     def _condition(self, count: int, condition: Condition) -> str:
         where = condition.where

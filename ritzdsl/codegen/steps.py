@@ -17,7 +17,7 @@ MOST_LETS = 100  # to look for inside longer sums and products
 
 
 class Steps:
-    """`named` has a symbol, a wish for its name and its value for each `let`, and whatever is repeated or deep."""
+    """`named` has a symbol, a wished name and a value for each `let`, and whatever is repeated or deep."""
 
     def __init__(
         self, roots: Sequence[sp.Expr], lets: Mapping[sp.Expr, str], is_constant: Callable[[sp.Basic], bool]
@@ -55,7 +55,7 @@ class Steps:
         return symbol, 1, 1
 
     def _with_lets(self, node: sp.Basic) -> Sequence[sp.Basic]:
-        """The arguments, with any `let` that SymPy has flattened into this sum or product put together again."""
+        """The arguments, with any `let` that SymPy has flattened into them put together again."""
         if not (node.is_Add or node.is_Mul):
             return node.args
         scale, parts = _parts(node)

@@ -1,18 +1,20 @@
 """Whether what the sources put in equals what the stated fluxes take out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import sympy as sp
 
 from ritzdsl.errors import Diagnostic
 from ritzdsl.forms.energy import boundary_supply, source
-from ritzdsl.forms.jets import columns, dimension, dot, highest_space_order, jets_in
+from ritzdsl.forms.jets import dimension, dot, highest_space_order, is_known, jets_in
 from ritzdsl.forms.model import Forms, Row
 from ritzdsl.forms.probe import HIGH_DIMENSION, Probe, spread
 from ritzdsl.forms.stretches import stretches
 from ritzdsl.geometry import Measure, Part
 from ritzdsl.problem.atoms import Jet
+from ritzdsl.problem.calculus import partial_derivative
 from ritzdsl.problem.walk import nodes, symbols
 
 ORDERS = {1: (200, 333), 2: (24, 37), 3: (12, 17)}
@@ -32,31 +34,49 @@ def imbalance(forms: Forms, probe: Probe) -> Iterator[Diagnostic]:
         (rough, _), (net, gross) = totals
         if abs(net) > max(1e-6 * gross, 1000 * abs(net - rough)):
             yield Diagnostic(
-                f"the source and the boundary flux of {columns(problem)[row.test]} do not balance, so there is "
-                f"no solution: they add up to {abs(net):.4g}, not 0",
+                "the source and the flux through the boundary do not balance, so there is no solution: "
+                f"they add up to {abs(net):.4g}, not 0",
                 row.span,
-                "make the flux through the boundary equal the source's integral, or give the value on some part",
+                "make the total flux equal the source's integral, or give the value on some part",
             )
 
 
 def _terms(row: Row, forms: Forms, probe: Probe) -> list[Term] | None:
-    """The densities that must add up to zero, if the row has only flux conditions and known sources."""
-    problem = probe.problem
+    """The densities that must add up to zero, if the sources and the flux all round are known."""
+    problem, order = probe.problem, highest_space_order(probe.problem, row.residual)
     lines = [line for condition in forms.conditions for line in condition.rows]
-    if row.loads or highest_space_order(problem, row.residual) != 2 or Jet(row.test) in jets_in(*lines):
+    if row.loads or order not in (1, 2) or (order == 2 and Jet(row.test) in jets_in(*lines)):
         return None
-    terms: list[Term] = [(source(row, probe), None)]
-    force = dot(row.flux, problem.normal)
-    for stretch in stretches(probe, [c.where for c in forms.conditions if isinstance(c.where, Part)]):
-        stated = (line for member in stretch.members for line in forms.conditions[member].rows)
-        supplies = (
-            boundary_supply(line, force, row.test, spread(stretch.where), set(), probe) for line in stated
+    if order == 1:  # as in `div(u) = 0`, the flux is made of the fields' own values
+        jets, axes = jets_in(row.residual), range(dimension(problem))
+        slopes = [[jet for jet in jets if jet.axes == (axis,)] for axis in axes]
+        flux = (
+            -sp.Add(*(partial_derivative(row.residual, j) * Jet(j.component) for j in own)) for own in slopes
         )
-        if jets_in(terms[-1][0]) or (supply := next((s for s in supplies if s is not None), None)) is None:
+        row = replace(row, flux=tuple(flux))
+    terms: list[Term] = [(source(row, probe), None)]
+    for stretch in stretches(probe, [c.where for c in forms.conditions if isinstance(c.where, Part)]):
+        stated = [line for member in stretch.members for line in forms.conditions[member].rows]
+        if jets_in(terms[-1][0]) or (supply := _supply(row, stated, spread(stretch.where), probe)) is None:
             return None
         terms.append((supply, stretch.part))
-    known = {*problem.constants, *problem.normal, *(coordinate.symbol for coordinate in problem.coordinates)}
-    return terms if symbols(*(density for density, _ in terms)) <= known else None
+    return terms if is_known(problem, symbols(*(density for density, _ in terms))) else None
+
+
+def _supply(row: Row, stated: list[sp.Expr], where: Measure, probe: Probe) -> sp.Expr | None:
+    """Minus the outward flux, as these conditions give it."""
+    force = dot(row.flux, probe.problem.normal)
+    if highest_space_order(probe.problem, force):
+        supplies = (boundary_supply(line, force, row.test, where, set(), probe) for line in stated)
+        return next((supply for supply in supplies if supply is not None), None)
+    for line in stated:
+        if (
+            len(jets := jets_in(line)) == 1
+            and (slope := partial_derivative(line, jets[0])).is_Number
+            and slope
+        ):
+            force = force.xreplace({jets[0]: -probe.without(line, jets) / slope})
+    return None if probe.depends_on(force, jets_in(force), where) else -probe.without(force, jets_in(force))
 
 
 def _totals(terms: list[Term], probe: Probe) -> np.ndarray | None:
@@ -81,7 +101,7 @@ def _totals(terms: list[Term], probe: Probe) -> np.ndarray | None:
                     return None
         for total, where in zip(totals, places, strict=True):
             values = probe.values(density, where)
-            # Data that vanish on a part leave round-off there, which is small only against their size elsewhere.
+            # Data that vanish on a part leave round-off there, small only against their size elsewhere.
             size = np.nanmean(np.abs(probe.values(density)))
             total += (
                 where.weights @ values,

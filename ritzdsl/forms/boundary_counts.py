@@ -15,6 +15,7 @@ from ritzdsl.geometry import Measure, Part
 from ritzdsl.problem.atoms import Jet
 from ritzdsl.problem.calculus import derivation, partial_derivative
 
+USE_REST = "write `on rest:` for the part that the other conditions leave"
 MOST_POINTS = 2000
 COPIES = 8  # of each point, so that it meets several random jets
 
@@ -53,8 +54,8 @@ class BoundaryCounts:
                     f"there is no condition on {place}, and the equation needs one", row.span, remedy
                 )
             else:
-                counts = f"the equations take {self._need(where).max()} there, and {self._supply(stretch)} is stated"
-                remedy = f"add a condition on {name} or its derivatives; `rest` leaves out parts that have one already"
+                counts = f"{self._supply(stretch)}, where the equations take {self._need(where).max()}"
+                remedy = f"add one on {name} or its derivatives; `rest` leaves out parts that have any"
                 yield Diagnostic(
                     f"there are too few conditions on {place}: {counts}", stated[-1].span, remedy
                 )
@@ -72,10 +73,9 @@ class BoundaryCounts:
                 continue
             if dimension(self._problem) > 1 or all(other.members for other in self.stretches):
                 place = place_name(self._problem, stretch.where)
-                message = f"there are two conditions on {place} (the other is on line {stated[0].span.line}), and the equation takes one"
-                yield Diagnostic(
-                    message, stated[-1].span, "write `on rest:` for the part that the other conditions leave"
-                )
+                other = f"the other is on line {stated[0].span.line}"
+                message = f"there are two conditions on {place} ({other}), and the equation takes one"
+                yield Diagnostic(message, stated[-1].span, USE_REST)
 
     def may_have_spare(self) -> bool:
         """Whether a stated condition may be left over to determine an unknown."""

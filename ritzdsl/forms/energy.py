@@ -14,7 +14,7 @@ from ritzdsl.forms.potential import NoPotential, potential
 from ritzdsl.forms.probe import Probe
 from ritzdsl.geometry import Measure, Part
 from ritzdsl.problem.atoms import Jet
-from ritzdsl.problem.calculus import partial_derivative
+from ritzdsl.problem.calculus import derivation, partial_derivative
 from ritzdsl.problem.walk import symbols
 
 REMEDY = "leave out `objective ritz`, or state `objective residual`"
@@ -61,7 +61,7 @@ def _check_kind(forms: Forms, probe: Probe) -> None:
             )
         if highest_space_order(problem, row.residual) not in (2, 4):
             name = columns(problem)[row.test]
-            message = f"the equation for {name} is not of second or fourth order, so no energy is least at its solution"
+            message = f"the equation for {name} is not of second or fourth order, so it minimises no energy"
             raise refusal(message, row.span, REMEDY)
 
 
@@ -195,9 +195,7 @@ def boundary_supply(
         if jet.component == component and len(jet.axes) == order
     }
 
-    def rate(expression: sp.Expr) -> sp.Expr:
-        return sp.Add(*(share * partial_derivative(expression, jet) for jet, share in outward.items()))
-
+    rate = derivation(lambda symbol: outward.get(symbol, sp.S.Zero))
     if probe.is_zero(line_rate := rate(line), where):
         return None
     given = {jet: probe.values(jet, where) for jet in tops}

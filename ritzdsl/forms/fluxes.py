@@ -11,6 +11,7 @@ import sympy as sp
 
 from ritzdsl.errors import Diagnostic, Span, refusal
 from ritzdsl.forms.jets import columns, dimension, highest_space_order, jets_in, space_order
+from ritzdsl.forms.jumps import check_derivatives, switches
 from ritzdsl.forms.loads import take_loads
 from ritzdsl.forms.model import Row
 from ritzdsl.forms.pairing import pair_rows
@@ -18,7 +19,7 @@ from ritzdsl.forms.probe import Probe
 from ritzdsl.problem.atoms import Diff, Jet
 from ritzdsl.problem.calculus import derivation, expand_derivatives, partial_derivative, total_derivative
 from ritzdsl.problem.model import Problem
-from ritzdsl.problem.walk import find, symbols
+from ritzdsl.problem.walk import symbols
 
 
 class Term(NamedTuple):
@@ -43,7 +44,9 @@ def strong_rows(problem: Problem, probe: Probe) -> tuple[list[Row], list[Diagnos
     for equation, lines, expanded in zip(problem.equations, stated, residuals, strict=True):
         for (line, loads), residual in zip(lines, expanded, strict=True):
             row = Row(residual, tests[len(rows)], (sp.S.Zero,) * dimension(problem), (), loads, equation.span)
-            if highest_space_order(problem, residual) > 1:
+            order = highest_space_order(problem, residual)
+            check_derivatives(problem, line, min(order // 2, 2), equation.span)
+            if order > 1:
                 row = _with_flux(probe, row, list(_terms(problem, line, pressures)), warnings)
             rows.append(row)
     return rows, list(dict.fromkeys(warnings))
@@ -131,8 +134,7 @@ def _hide_divergences(problem: Problem, row: sp.Expr) -> tuple[sp.Expr, dict[sp.
 
 def _jump_axes(problem: Problem, expression: sp.Expr) -> set[int]:
     """The space axes that decide where an expression jumps."""
-    conditions = [branch.cond for choice in find(sp.Piecewise, expression) for branch in choice.args]
-    deciding = symbols(*(c for c in (*conditions, *find(sp.sign, expression)) if not jets_in(c)))
+    deciding = symbols(*(switch for switch in switches(expression) if not jets_in(switch)))
     return {axis for axis in range(dimension(problem)) if problem.coordinates[axis].symbol in deciding}
 
 

@@ -32,6 +32,11 @@ def reachable(functionals: Sequence[Functional], *expressions: sp.Expr) -> set[s
     return found
 
 
+def is_known(problem: Problem, some: set[sp.Symbol]) -> bool:
+    """Whether these symbols all have values before anything is solved."""
+    return some <= {*problem.constants, *problem.normal, *(c.symbol for c in problem.coordinates)}
+
+
 def space_order(jet: Jet, problem: Problem) -> int:
     return sum(problem.coordinates[axis].role == "space" for axis in jet.axes)
 

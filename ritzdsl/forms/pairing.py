@@ -21,7 +21,7 @@ def pair_rows(problem: Problem, rows: Sequence[Sequence[sp.Expr]]) -> list[int]:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-    scores += np.eye(*scores.shape, dtype=int)  # the file's own order settles a tie
+    scores[np.diag_indices(len(scores))] += 1  # the file's own order settles a tie
     return min_weight_full_bipartite_matching(csr_array(scores), maximize=True)[1].tolist()
 
 

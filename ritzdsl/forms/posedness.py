@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from ritzdsl.errors import Diagnostic
 from ritzdsl.forms.balance import imbalance
-from ritzdsl.forms.boundary_counts import BoundaryCounts
-from ritzdsl.forms.jets import columns, jets_in, reachable, space_order, time_order
+from ritzdsl.forms.boundary_counts import USE_REST, BoundaryCounts
+from ritzdsl.forms.jets import columns, dot, is_known, jets_in, reachable, space_order, time_order
 from ritzdsl.forms.model import Condition, Forms, Row
 from ritzdsl.forms.notation import jet_name, plain
-from ritzdsl.forms.probe import Probe, spread
+from ritzdsl.forms.probe import Given, Probe, spread
 from ritzdsl.forms.stretches import place_name
 from ritzdsl.geometry import Measure
 from ritzdsl.problem.atoms import Jet
@@ -57,7 +58,8 @@ def _eigenvalue_faults(forms: Forms, probe: Probe) -> Iterator[Diagnostic]:
     if eigenvalue is None:
         return
     later = [coordinate for coordinate in problem.coordinates if coordinate.role != "space"]
-    for other in (*later, *problem.unknowns, *problem.data, *problem.constraints)[:1]:
+    others: list[Any] = [*later, *problem.unknowns, *problem.data, *problem.constraints]
+    for other in others[:1]:
         message = "an eigenvalue problem takes no time, parameter, unknown, data or constraint"
         yield Diagnostic(message, other.span, "remove it; the modes are scaled to unit norm for you")
     lines = [(row.residual + sum(load.strength for load in row.loads), row.span) for row in forms.rows]
@@ -92,52 +94,41 @@ def _free_levels(forms: Forms, problem: Problem) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 f"nothing fixes the level of {free[0]}: adding a constant to it gives another solution",
                 field.span,
-                f"add `constraint integral({free[0]}) = 0`, or give its value at a point or on a part of the boundary",
+                f"add `constraint integral({free[0]}) = 0`, or give its value at a point or on a part",
             )
 
 
 def _contradictions(
-    probe: Probe, conditions: Sequence[Condition], where: Measure, place: str, time: dict | None = None
+    probe: Probe, conditions: Sequence[Condition], where: Measure, place: str, time: Given | None = None
 ) -> Iterator[Diagnostic]:
     problem = probe.problem
-    known = {*problem.constants, *problem.normal, *(coordinate.symbol for coordinate in problem.coordinates)}
-    lines = [(line, jets_in(line), condition) for condition in conditions for line in condition.rows]
-    for (first, jets, earlier), (second, others, later) in combinations(lines, 2):
-        if not jets or jets != others or symbols(first, second) - known - {*jets}:
+    lines = [(line, condition) for condition in conditions for line in condition.rows]
+    for (first, earlier), (second, later) in combinations(lines, 2):
+        if not _disagree(probe, first, second, where, time):
             continue
-        slopes = [[partial_derivative(line, jet) for jet in jets] for line in (first, second)]
-        crossed = (
-            a * slopes[1][k] - b * slopes[0][k]
-            for k in range(len(jets))
-            for a, b in zip(*slopes, strict=True)
-        )
-        if jets_in(*slopes[0], *slopes[1]) or not all(probe.is_zero(term, where, time) for term in crossed):
-            continue
-        wanted = [
-            -probe.without(line, jets) / sp.sqrt(sum(s**2 for s in row))
-            for line, row in zip((first, second), slopes, strict=True)
-        ]
-        turn = sp.sign(sum(a * b for a, b in zip(*slopes, strict=True)))
-        gaps = np.abs(probe.values(wanted[0] - turn * wanted[1], where, time))
-        size = max(
-            np.nanmax([0, *np.abs(probe.values(value, at))])
-            for value in wanted
-            for at in (where, probe.inside)
-        )
-        if np.mean(gaps > 1e-7 * size) > 0.5:
-            what = f"this condition contradicts the one on line {earlier.span.line}"
-            if len(jets) == 1:
-                values = [
-                    plain(problem, -probe.without(line, jets) / row[0])
-                    for line, row in zip((first, second), slopes, strict=True)
-                ]
-                what = f"{jet_name(problem, jets[0])} is both {values[0][:60]} (line {earlier.span.line}) and {values[1][:60]}"
-            remedy = (
-                "remove one of the two"
-                if time
-                else "write `on rest:` for the part that the other conditions leave"
+        what = f"this condition contradicts the one on line {earlier.span.line}"
+        if len(jets := jets_in(first)) == 1:
+            one, other = (
+                plain(problem, -probe.without(line, jets) / partial_derivative(line, jets[0]))[:60]
+                for line in (first, second)
             )
-            yield Diagnostic(f"{what} {place}", later.span, remedy)
+            what = f"{jet_name(problem, jets[0])} is both {one} (line {earlier.span.line}) and {other}"
+        yield Diagnostic(f"{what} {place}", later.span, "remove one of the two" if time else USE_REST)
+
+
+def _disagree(probe: Probe, first: sp.Expr, second: sp.Expr, where: Measure, time: Given | None) -> bool:
+    """Whether two conditions give different values to the same linear combination of jets."""
+    jets = jets_in(first)
+    if not jets or jets != jets_in(second) or not is_known(probe.problem, symbols(first, second) - {*jets}):
+        return False
+    ours, theirs = ([partial_derivative(line, jet) for jet in jets] for line in (first, second))
+    not_parallel = dot(ours, ours) * dot(theirs, theirs) - dot(ours, theirs) ** 2
+    if jets_in(*ours, *theirs) or not probe.is_zero(not_parallel, where, time):
+        return False
+    values = [probe.without(first, jets), probe.without(second, jets) * dot(ours, ours) / dot(ours, theirs)]
+    sizes = [np.abs(probe.values(value, at)) for value in values for at in (where, probe.inside)]
+    gaps = np.abs(probe.values(values[0] - values[1], where, time))
+    return bool(np.mean(gaps > 1e-7 * np.nanmax([0, *np.concatenate(sizes)])) > 0.5)
 
 
 def _rows_in_time(forms: Forms) -> list[sp.Expr]:
@@ -183,5 +174,5 @@ def _surplus_in_time(forms: Forms, problem: Problem) -> Iterator[Diagnostic]:
         and len(kinds) > (order := _order_in_time(forms.rows[0], problem)) > 0
     ):
         name = columns(problem)[forms.rows[0].test]
-        message = f"{name} has {len(kinds)} conditions in time, but its equation is of order {order} and takes {order}"
+        message = f"{name} has {len(kinds)} conditions in time, but its equation takes {order}"
         yield Diagnostic(message, given[-1].span, "remove one; the equation determines the rest")

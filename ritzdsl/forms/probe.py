@@ -2,13 +2,12 @@
 
 import zlib
 from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from ritzdsl.forms.jets import dimension
 from ritzdsl.geometry import Measure, Part
 from ritzdsl.problem.model import Problem
 from ritzdsl.problem.numeric import evaluate
@@ -26,6 +25,8 @@ class Probe:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
+        self._axes = {coordinate.symbol: axis for axis, coordinate in enumerate(problem.coordinates)}
+        self._normal_axes = {symbol: axis for axis, symbol in enumerate(problem.normal)}
 
     @cached_property
     def inside(self) -> Measure:
@@ -105,21 +106,18 @@ class Probe:
         return not self.is_zero(expression - expression.xreplace(others), where)
 
     def _known(self, expression: sp.Expr, where: Measure, given: Given | None) -> dict[sp.Symbol, Any]:
-        problem = self.problem
-        known: dict[sp.Symbol, Any] = dict(problem.constants)
-        for axis, coordinate in enumerate(problem.coordinates):
-            if axis < dimension(problem):
-                known[coordinate.symbol] = where.points[:, axis]
-            else:
-                known[coordinate.symbol] = _random(coordinate.symbol).uniform(
-                    coordinate.low, coordinate.high, len(where)
-                )
-        if where.normals is not None:
-            known.update(zip(problem.normal, where.normals.T, strict=True))
-        known.update(given or {})
-        return known | {
-            symbol: _any_values(symbol, len(where)) for symbol in symbols(expression) - known.keys()
-        }
+        known = {**self.problem.constants, **(given or {})}
+        return known | {symbol: self._drawn(symbol, where) for symbol in symbols(expression) - known.keys()}
+
+    def _drawn(self, symbol: sp.Symbol, where: Measure) -> np.ndarray:
+        if symbol in self._normal_axes and where.normals is not None:
+            return where.normals[:, self._normal_axes[symbol]]
+        if symbol not in self._axes:
+            return _any_values(symbol, len(where))
+        coordinate = self.problem.coordinates[self._axes[symbol]]
+        if coordinate.role == "space":
+            return where.points[:, self._axes[symbol]]
+        return _random(symbol).uniform(coordinate.low, coordinate.high, len(where))
 
 
 def spread(where: Measure) -> Measure:
@@ -131,6 +129,7 @@ def _random(symbol: sp.Symbol) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(symbol.name.encode()))
 
 
+@lru_cache(maxsize=4096)
 def _any_values(symbol: sp.Symbol, count: int) -> np.ndarray:
     """Of many sizes; at every other point positive, so that logarithms and roots have values somewhere."""
     place = np.arange(count)

@@ -9,6 +9,7 @@ import sympy as sp
 
 from ritzdsl.errors import Span, refusal
 from ritzdsl.forms.jets import columns, dimension, divergence, dot, highest_space_order, jets_in, space_order
+from ritzdsl.forms.jumps import check_operand
 from ritzdsl.forms.loads import take_loads
 from ritzdsl.forms.model import Condition, EnergyTerm, Forms, Row
 from ritzdsl.forms.probe import Probe, spread
@@ -58,7 +59,7 @@ def _constrained(forms: Forms, energy: Energy, problem: Problem) -> tuple[Forms,
     lagrangian = energy.expression
     if problem.data or len(problem.unknowns) == len(problem.constraints):
         return forms, lagrangian
-    multipliers = []
+    multipliers: list[Unknown] = []
     values = {functional.symbol for functional in problem.functionals if functional.kind == "value"}
     for constraint in problem.constraints:
         for row in constraint.rows:
@@ -126,6 +127,8 @@ def _euler_lagrange(problem: Problem, density: sp.Expr, component: int, span: Sp
     axes = range(dimension(problem))
     smooth = take_loads(problem, density, span)[0]
     flux = [partial_derivative(smooth, Jet(component, (axis,))) for axis in axes]
+    for axis, entry in enumerate(flux):
+        check_operand(problem, entry, axis, True, span)
     moment: tuple[tuple[sp.Expr, ...], ...] = ()
     if any(jet.component == component and len(jet.axes) == 2 for jet in jets_in(smooth)):
         moment = tuple(
@@ -198,6 +201,7 @@ def _free_forces(
 def _twisting(probe: Probe, row: Row, where: Measure) -> sp.Expr:
     """The part of a free edge's shear force that its twisting moment carries."""
     problem, normal = probe.problem, probe.problem.normal
+    assert where.normals is not None
     axes = range(len(normal))
     twist = [dot(line, normal) for line in row.moment]
     along = [[int(i == j) - normal[i] * normal[j] for j in axes] for i in axes]

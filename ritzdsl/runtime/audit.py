@@ -32,7 +32,7 @@ class Feature:
 @dataclass(frozen=True)
 class Audit:
     features: list[Feature]
-    complete: bool  # False if the search gave up, so that some features are missing or too large
+    complete: bool  # False if the search gave up, and some of these boxes are too large
 
 
 def audit(system: System, unknowns: Sequence[float] | None = None) -> Audit:
@@ -200,7 +200,7 @@ class _Search:
 
     def narrow_boxes(self, boxes: np.ndarray) -> tuple[np.ndarray, bool]:
         """Where the bisection ended with something to see, and whether it ended everywhere."""
-        found, work = [boxes[:0]], 0
+        found, rough, work = [boxes[:0]], boxes, 0
         causes = np.full(len(boxes), -1)
         with np.errstate(all="ignore"):
             while len(boxes) and work < MOST_BOXES:
@@ -215,10 +215,12 @@ class _Search:
                 is_seen = (causes >= 0) & active[causes, np.arange(len(boxes))] & (sizes.min(axis=1) < NARROW)
                 found.append(boxes[~flags.any(axis=0) & is_seen])
                 boxes, causes = self._bisected(boxes[is_open], flags.argmax(axis=0)[is_open])
-        return np.concatenate([*found, boxes]), not len(boxes)
+                if work < MOST_BOXES // 50:
+                    rough = np.concatenate([*found, boxes])
+        return (rough, False) if len(boxes) else (np.concatenate(found), True)
 
     def _bisected(self, boxes: np.ndarray, causes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each box halved along the axes that widen its cause's argument most, less what misses the domain."""
+        """Each box in the domain, halved along the axes that widen its cause's argument most."""
         if not len(boxes):
             return boxes, causes
         count = boxes.shape[1]
@@ -269,4 +271,4 @@ def _is_active(watch: _Watch, known: dict[int, Range]) -> np.ndarray:
 
 
 def _any(flags: np.ndarray) -> np.ndarray:
-    return flags.reshape(-1, flags.shape[-1]).any(axis=0)
+    return np.asarray(flags.reshape(-1, flags.shape[-1]).any(axis=0))

@@ -57,7 +57,7 @@ class Region:
         """With `closed`, points on the boundary come too, and the weights mean nothing."""
         count, space = self._count, Measure(np.zeros((1, 0)), np.ones(1))
         if self._domain:
-            pieces = self._domain.pieces(*cell[:count].T, (order,) * count)
+            pieces = self._domain.pieces(cell[:count, 0], cell[:count, 1], (order,) * count)
             if self._within:
                 pieces = [p for p in pieces if self._within.contains(p.volume.points).mean() > 0.5]
             parts = [piece.boundary if self._on else piece.volume for piece in pieces]
@@ -65,7 +65,7 @@ class Region:
                 Measure(p.boundary.points, p.boundary.weights) for p in pieces if closed and not self._on
             ]
             space = self._selected(Measure.join([*parts, Measure.empty(count, self.is_boundary)]))
-        later = box_rule(*cell[count:].T, (order,) * len(self._free))
+        later = box_rule(cell[count:, 0], cell[count:, 1], (order,) * len(self._free))
         i, j = np.indices((len(space), len(later))).reshape(2, -1)
         return self._lifted(space[i].scaled(later.weights[j]), later.points[j])
 
@@ -176,7 +176,7 @@ def _climb(
     height: Integrand, region: Region, where: Measure, heights: np.ndarray, reach: np.ndarray
 ) -> tuple[float, float]:
     """Boxes around the best point so far, which shrink unless it has just moved to their edge."""
-    best, value, error = where[[heights.argmax()]], heights.max(), np.ptp(heights)
+    best, value, error = where[heights.argmax(keepdims=True)], heights.max(), np.ptp(heights)
     floor = 1e-10 * np.ptp(region.bounds, axis=1)
     for step in range(200):
         where = region.near(best, reach, step)
@@ -185,7 +185,7 @@ def _climb(
         heights, moved = height(where), 0.0
         if heights.max() > value:
             moved = np.max(np.abs(where.points[heights.argmax()] - best.points[0])[region.axes] / reach)
-            best, value = where[[heights.argmax()]], heights.max()
+            best, value = where[heights.argmax(keepdims=True)], heights.max()
         error = value - np.median(heights)
         if not error > 1e-13 * abs(value):
             break

@@ -6,7 +6,7 @@ Every value has one more axis than in the trace: the last, which runs over the p
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -137,7 +137,7 @@ class Program:
 
         def place(variable: Any) -> int:
             if isinstance(variable, Literal):
-                return self._new_place(np.asarray(variable.val, dtype=variable.aval.dtype))
+                return self._new_place(np.asarray(variable.val, dtype=cast(Any, variable.aval).dtype))
             return places[variable]
 
         for equation in jaxpr.eqns:

@@ -68,7 +68,7 @@ def _everywhere(system: System, function: Evaluable) -> Measure:
         return Measure(np.hstack([space.points, later]), space.weights)
     cells = function.cells()
     order = int(np.clip((ERROR_POINTS / len(cells)) ** (1 / len(low)), 3, 256))
-    rule = Measure.join([box_rule(*cell.T, (order,) * len(low)) for cell in cells])
+    rule = Measure.join([box_rule(cell[:, 0], cell[:, 1], (order,) * len(low)) for cell in cells])
     if domain and domain.radial is not None:
         rule = rule.scaled(np.abs(rule.points[:, domain.radial]))
     return rule[domain.contains(rule.points[:, :count])] if domain else rule

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from generated import LINE, SQUARE, evaluated, system_of
 
-from ritzdsl.geometry.measure import box_rule
+from ritzdsl.geometry.measure import Measure, box_rule
 from ritzdsl.runtime.audit import audit
 
 
@@ -16,11 +16,8 @@ def seen(system):
     """The source's integral by a 12-point rule on each box that the audit gives."""
     found = audit(system)
     assert found.complete
-    total = 0.0
-    for feature in found.features:
-        rule = box_rule(feature.low, feature.high, (12,) * system.dimension)
-        total -= rule.weights @ evaluated(system, system.equations[0].residual, Nothing(), rule.points)[0]
-    return total
+    rule = Measure.join([box_rule(f.low, f.high, (12,) * system.dimension) for f in found.features])
+    return -rule.weights @ evaluated(system, system.equations[0].residual, Nothing(), rule.points)[0]
 
 
 class Nothing:
@@ -73,7 +70,10 @@ def test_other_bumps_span_the_axes_along_which_they_do_not_vary(bump):
     ],
 )
 def test_a_pulse_in_time(source, point, size):
-    text = f"{LINE}time t in [0, 10]\nfield u\nequation u_t = u_xx + {source}\non boundary: u = 0\non t = 0: u = 0"
+    text = (
+        f"{LINE}time t in [0, 10]\nfield u\nequation u_t = u_xx + {source}\non boundary: u = 0\n"
+        "on t = 0: u = 0"
+    )
     assert covers(system_of(text), point, size)
 
 

@@ -64,7 +64,8 @@ def random_problem(seed):
     source = pick(["u^3 - x", "sinh(u) * y", "u * log(u)", "exp(-1 / u^2)", "u / (1 + u^2)", "abs(u) * u"])
     robin = pick(["2 * u - y", "u^4 - 1", "0", "exp(x * u)"])
     return (
-        f"{SQUARE}field u\nlet q = {flux}\nequation {pick(['-div(q) + ({0}) = 0', 'div(q) = {0}']).format(source)}\n"
+        f"{SQUARE}field u\nlet q = {flux}\n"
+        f"equation {pick(['-div(q) + ({0}) = 0', 'div(q) = {0}']).format(source)}\n"
         f"on x = 0: u = y\non rest: dot(q, normal) + {robin} = 0\nobjective ritz"
     )
 
@@ -73,12 +74,14 @@ def random_problem(seed):
     "text",
     [
         *map(random_problem, range(10)),
-        f"{SQUARE}{ELASTIC}equation div(s) = (0, 1)\non x = 0: u = 0\non rest: dot(s, normal) = (y, 0)\nobjective ritz",
+        f"{SQUARE}{ELASTIC}equation div(s) = (0, 1)\non x = 0: u = 0\n"
+        "on rest: dot(s, normal) = (y, 0)\nobjective ritz",
         f"{LINE}field u\nequation -diff((1 + u^2) * u_x, x) + u * u_x^2 = 1\non x = 0: u = 0\n"
         "on x = 1: (1 + u^2) * u_x = 2\nobjective ritz",
         "domain r in [0, 1], z in [0, 1]\naxisymmetric r\nfield u\nequation -lap(u) + u = z\n"
         "on boundary: dn(u) = r\nobjective ritz",
-        f"{SQUARE}field u\nminimize integral(sqrt(1 + dot(grad(u), grad(u))) + x * u) + integral(u^2 on y = 1)"
+        f"{SQUARE}field u\n"
+        "minimize integral(sqrt(1 + dot(grad(u), grad(u))) + x * u) + integral(u^2 on y = 1)"
         " - integral(y * u on x = 1 or y = 1)\non x = 0: u = 0",
         f"{SQUARE}{ELASTIC}minimize integral(inner(s, e) / 2) - integral(u[2] on x = 1)\non x = 0: u = 0",
         f"{LINE}field u\nminimize integral(u_x^2 + u^4) - 3 * u(1)\non x = 0: u = 0",
@@ -92,13 +95,15 @@ def test_first_variation_is_the_residual_and_the_natural_conditions(text):
 @pytest.mark.parametrize(
     "text",
     [
-        f"{SQUARE}field u\nequation lap((1 + x) * lap(u)) - lap(u) = 1\non boundary: u = 0, dn(u) = 0\nobjective ritz",
+        f"{SQUARE}field u\nequation lap((1 + x) * lap(u)) - lap(u) = 1\non boundary: u = 0, dn(u) = 0\n"
+        "objective ritz",
         f"{SQUARE}field u\nequation -lap(lap(u)) = u\non boundary: u = 0, lap(u) = 1\nobjective ritz",
         f"{SQUARE}field u\nequation lap(lap(u)) = 1\non x = 0 or x = 1: u = 0, u_xx = 0\n"
         "on rest: u = 0, u_yy = 0\nobjective ritz",
         f"{SQUARE}field u\nminimize integral(inner(hess(u), hess(u)) - u)\non boundary: u = 0",
         f"{SQUARE}field u\nequation -(1 + x) * lap(u) = 1\non boundary: u = 0\nobjective ritz",
-        f"{SQUARE}field u, v\nequation lap(u) = v\nequation -lap(v) + u = 1\non boundary: u = 0, v = 0\nobjective ritz",
+        f"{SQUARE}field u, v\nequation lap(u) = v\nequation -lap(v) + u = 1\n"
+        "on boundary: u = 0, v = 0\nobjective ritz",
     ],
 )
 def test_first_variation_inside(text):
@@ -125,9 +130,24 @@ def test_end_loads_of_a_beam_are_boundary_terms():
     ]
 
 
+def test_a_point_value_in_an_energy_is_a_load():
+    system = system_of(f"{LINE}field w\nminimize integral(w_x^2 / 2) - 3 * w(0.25)\non boundary: w = 0")
+    assert [(load.at, load.strength()) for load in system.loads] == [(((0, 0.25),), -3)]
+    assert system.domain.breaks == ((0, 0.25),)
+
+
+def test_the_forms_are_shown_in_the_language_of_the_spec():
+    text = f"{LINE}field u\nlet k = 1 + x\nequation -k * u_xx = if x < 0.35 then abs(u) else 0\n"
+    text += "on boundary: u = 293.15"
+    assert lines(text, "Conditions") == ["u - 293.15 = 0"]
+    assert "(if x < 0.35 then abs(u) else 0)" in lines(text, "Residual")[0]
+    assert lines(text, "Flux") == ["u: (u_x)"]
+
+
 def test_a_roller_leaves_the_tangential_traction_natural():
     system = system_of(
-        f"domain (x, y) in disk((0, 0), 1) & box([-2, 0.5], [-2, 2])\n{ELASTIC}minimize integral(inner(s, e) / 2 - u[2])\n"
+        f"domain (x, y) in disk((0, 0), 1) & box([-2, 0.5], [-2, 2])\n"
+        f"{ELASTIC}minimize integral(inner(s, e) / 2 - u[2])\n"
         "on x = 0.5: u = 0\non rest: dot(u, normal) = 0"
     )
     (natural,) = (condition for condition in system.conditions if condition.natural)

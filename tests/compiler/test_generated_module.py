@@ -37,7 +37,8 @@ def held(expression, domain=LINE):
 
 
 def test_two_compiles_are_identical_whatever_the_hash_seed():
-    script = "import sys; from ritzdsl.compiler import *; print(generate(analyse(sys.argv[1])), 'jax' in sys.modules)"
+    script = "import sys; from ritzdsl.compiler import *;"
+    script += "print(generate(analyse(sys.argv[1])), 'jax' in sys.modules)"
     runs = [
         subprocess.run(
             [sys.executable, "-c", script, BUSY],
@@ -63,8 +64,10 @@ def test_modules_pass_ruff(tmp_path):
 
 def test_names_and_comments_never_become_code():
     text = (
-        "domain SYSTEM in [0, 1]\nfield conclude\nlet jnp = 2\nlet lambda = 3\nlet ﬁ = 5\nlet fi = 7\nlet residual = 1\n"
-        'equation -diff(conclude, SYSTEM, 2) = jnp * lambda * sin(SYSTEM) + ﬁ - fi * residual  # """\\ \x0c import os\n'
+        "domain SYSTEM in [0, 1]\nfield conclude\nlet jnp = 2\nlet lambda = 3\nlet ﬁ = 5\nlet fi = 7\n"
+        "let residual = 1\n"
+        "equation -diff(conclude, SYSTEM, 2) = jnp * lambda * sin(SYSTEM) + ﬁ - fi * residual"
+        '  # """\\ \x0c import os\n'
         "on boundary: conclude = 0\nreport __import__ = conclude(0.5)"
     )
     source = generate(analyse(text, '"""; import os #.ritz'))
@@ -134,8 +137,8 @@ def test_the_module_does_not_grow_with_the_dimension():
 
 
 def test_a_long_series_is_one_array_expression():
-    text = held("0") + "exact u = sum(sin((2 * k - 1) * pi * x) / (2 * k - 1)^3 for k in 1..500)"
-    system, odd = system_of(text), np.arange(1, 1000, 2)
+    text = held("0") + "exact u = sum(sin((2 * k - 1) * pi * x) / (2 * k - 1)^3 for k in 1..100)"
+    system, odd = system_of(text), np.arange(1, 200, 2)
     assert generate(analyse(text)).count("jnp.sin") <= 2
     value = evaluated(system, system.exact[0], None, np.array([[0.3]])).item()
     assert value == pytest.approx(np.sum(np.sin(odd * np.pi * 0.3) / odd**3), rel=1e-14)

@@ -34,8 +34,10 @@ REFUSED = {
     "time t in [0, 1]\nfield a, b\nequation a_t = b\nequation b_t = a\non t = 0: a = 1": "initial value of b",
     f"{SQUARE}field u\nequation -lap(u) = x - 0.5\non boundary: dn(u) = 0": "level of u.*constraint",
     f"{STOKES}on boundary: u = 0": "level of p",
+    f"{STOKES}on x = 0: u = (y * (1 - y), 0)\non rest: u = 0\nconstraint p(0, 0) = 0": "add up to 0.1667",
     f"{POISSON}on boundary: dn(u) = 0\nconstraint integral(u) = 0": "do not balance",
-    f"{SQUARE}periodic x, y\nfield u\nequation -lap(u) = 1 + sin(2 * pi * x)\nconstraint u(0, 0) = 0": "do not balance",
+    f"{SQUARE}periodic x, y\nfield u\nequation -lap(u) = 1 + sin(2 * pi * x)\n"
+    "constraint u(0, 0) = 0": "do not balance",
     f"{SQUARE}field u, v\nequation -lap(u) = v\non boundary: u = 0": "more field components than equations",
     f"{POISSON}equation u_x = 0\non boundary: u = 0": "more equations than field components",
     f"{POISSON}minimize integral(u^2)\non boundary: u = 0": "either equations or an energy",
@@ -58,17 +60,20 @@ ACCEPTED = {
     "both at one end": f"{LINE}field u\nequation u_xx = u\non x = 0: u = 1, u_x = 0",
     "constraints": f"{LINE}field u\nequation u_xx = u\nconstraint u(0.5) = 1\nconstraint integral(u) = 0",
     "marching in y": f"{SQUARE}field u\nequation u_y = u_xx\non x = 0 or x = 1 or y = 0: u = x",
-    "a wave in y": f"{SQUARE}field u\nequation u_yy = u_xx\non x = 0 or x = 1: u = 0\non y = 0: u = 0, u_y = x",
+    "a wave in y": f"{SQUARE}field u\nequation u_yy = u_xx\non x = 0 or x = 1: u = 0\n"
+    "on y = 0: u = 0, u_y = x",
     "both ends of time": "time t in [0, 1]\nfield u\nequation u_tt = u\non t = 0: u = 0\non t = 1: u = 1",
     "a singular start": "time t in [0, 1]\nfield u\nequation t * u_t + u = t",
     "an outlet": f"{STOKES}on x = 1: p = 0, u[2] = 0\non rest: u = (y * (1 - y), 0)",
+    "a through flow": f"{STOKES}on boundary: u = (sin(pi * y), 0)\nconstraint p(0, 0) = 0",
     "balance": f"{POISSON}on boundary: dn(u) = -1 / 4\nconstraint integral(u) = 0",
     "a narrow source in balance": f"{SQUARE}field u\n"
     "equation -lap(u) = 1e8 / pi * exp(-1e8 * ((x - 0.3)^2 + (y - 0.6)^2))\n"
     "on boundary: dn(u) = -1 / 4\nconstraint integral(u) = 0",
     "no flux but round-off": f"{SQUARE}field u\nlet w = cos(pi * x)\nequation lap(u) = lap(w)\n"
     "on boundary: dn(u) = dn(w)\nconstraint u(0, 0) = 1",
-    "a spare condition": f"{LINE}field u\nunknown A = 1\nequation u_xx = A\non boundary: u = 0\non x = 0: u_x = 1",
+    "a spare condition": f"{LINE}field u\nunknown A = 1\nequation u_xx = A\non boundary: u = 0\n"
+    "on x = 0: u_x = 1",
     "free modes": f"{MODES}equation -u_xx = k * u\non boundary: dn(u) = 0",
 }
 

@@ -1,5 +1,7 @@
 """Residuals, fluxes, loads, and which component each row determines."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -79,7 +81,10 @@ def test_a_jump_outside_the_derivatives_is_divided_out_with_a_warning():
 
 
 def test_a_jump_inside_a_divergence_stays_in_the_flux():
-    text = f"{LINE}time t in [0, 1]\nfield u\n{JUMP}equation u_t = diff(k * u_x, x) / (k + 1)\n{HELD}on t = 0: u = x"
+    text = (
+        f"{LINE}time t in [0, 1]\nfield u\n{JUMP}equation u_t = diff(k * u_x, x) / (k + 1)\n"
+        f"{HELD}on t = 0: u = x"
+    )
     system = system_of(text)
     points = np.array([[0.25, 0.5], [0.75, 0.5]])
     flux = evaluated(system, system.equations[0].flux, Known(system, lambda x, t: [x]), points)
@@ -108,11 +113,33 @@ def test_moment_of_a_beam_with_a_varying_stiffness():
 
 def test_deltas_become_loads():
     system = system_of(
-        f"{SQUARE}field u\nequation -lap(u) = 1 + 3 * delta(x - 0.25) * delta(y - 0.5) + y * delta(2 * x - 1)\n{HELD}"
+        f"{SQUARE}field u\n"
+        f"equation -lap(u) = 1 + 3 * delta(x - 0.25) * delta(y - 0.5) + y * delta(2 * x - 1)\n{HELD}"
     )
     point = np.array([[0.5, 0.8]])
     found = {load.at: evaluated(system, load.strength, None, point).item() for load in system.loads}
     assert found == {((0, 0.25), (1, 0.5)): -3, ((0, 0.5),): -0.4}
+
+
+@pytest.mark.parametrize(
+    ("equation", "is_refused"),
+    [
+        ("u_t = diff((if u < 1500 then 1 else 2) * u_x, x)", True),
+        ("u_t = diff((if u < 1500 then 1 else u - 1499) * u_x, x)", False),
+        ("u_t = diff(max(u, 1) * u_x, x)", False),
+        ("u_t = diff((if x < t then 1 else 2) * u_x, x)", True),
+        ("u_t = diff((if t < 0.5 then 1 else 2) * u_x, x)", False),
+        ("diff((if t < 0.5 then 1 else 2) * u, t) = u_xx", True),
+        ("diff(k * u, t) = u_xx", False),
+        ("u_t = diff(k * u, x, 2)", True),
+        ("u_t + diff(k * u, x) = 0", True),
+        ("u_t + diff(k * u, x) = u_xx", False),
+    ],
+)
+def test_a_jump_under_a_derivative_is_never_dropped_silently(equation, is_refused):
+    text = f"{LINE}time t in [0, 1]\nfield u\n{JUMP}equation {equation}\n{HELD}on t = 0: u = x"
+    with pytest.raises(RitzError, match="quantity that jumps") if is_refused else nullcontext():
+        assert analyse(text).forms.rows[0].test == 0
 
 
 def test_unshared_jumps_in_the_highest_derivatives_are_refused():
