@@ -1,4 +1,4 @@
-"""The Python API. The `ritzc` command is built on the same three functions."""
+"""The Python API, which the `ritzc` command is built on."""
 
 import math
 import os

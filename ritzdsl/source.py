@@ -31,6 +31,10 @@ class Source:
 
         return read_problem(self.text, self.file, self.folder, self.overrides, self.inputs)
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without the problem, which would make the process that receives this import SymPy."""
+        return {name: value for name, value in vars(self).items() if name != "problem"}
+
     def analyse(self, tolerance: float | None = None) -> "Analysis":
         from ritzdsl.compiler import analyse
 

@@ -3,17 +3,19 @@
 import argparse
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ritzdsl.cli import options
 from ritzdsl.cli.display import warn, write_out
 from ritzdsl.cli.main import DONE
-from ritzdsl.cli.saved import fixed_coordinates, open_result
+from ritzdsl.cli.overlap import while_jax_loads
+from ritzdsl.cli.saved import Opened, open_result
 from ritzdsl.errors import refusal
 from ritzdsl.layout import Layout
 from ritzdsl.results.csv import csv_chunks
-from ritzdsl.results.grid import Grid, check_fixed
+from ritzdsl.results.grid import Grid
 from ritzdsl.tabular import Sheet, read_sheet
 from ritzdsl.text import counted, listed
 
@@ -32,28 +34,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(arguments: argparse.Namespace) -> int:
-    solution = open_result(arguments)
-    layout, at = solution.program.layout, fixed_coordinates(arguments, solution)
-    check_fixed(layout, at)
-    free = [name for name in layout.names if name not in at]
-    sheet = None
+class Request(NamedTuple):
+    opened: Opened
+    points: np.ndarray
+    inside: np.ndarray
+    first_outside: int | None = None  # as a line of the file of points
+
+
+def read_request(arguments: argparse.Namespace) -> Request:
+    opened = open_result(arguments)
+    layout, at = opened.program.layout, opened.at
     if arguments.points:
         sheet = read_sheet(arguments.points, layout.names)
-        points = listed_points(sheet, layout, at)
-    elif arguments.grid is not None or at:
-        points = Grid.over(layout, at, arguments.grid or ()).points
-    else:
-        remedy = f"give --points FILE, or --grid N, or --at {free[0]}=VALUE"
+        inside = layout.contains(points := listed_points(sheet, layout, at))
+        return Request(opened, points, inside, None if inside.all() else sheet.lines[int(np.argmin(inside))])
+    if arguments.grid is None and not at:
+        remedy = f"give --points FILE, or --grid N, or --at {layout.names[0]}=VALUE"
         raise refusal("no points are given", remedy=remedy)
+    points = Grid.over(layout, at, arguments.grid or ()).points
+    return Request(opened, points, layout.contains(points))
 
-    inside = layout.contains(points)
-    columns = solution.tabulate(points, arguments.expr, inside=inside)
-    write_out(csv_chunks(dict(zip(layout.names, points.T, strict=True)) | columns))
-    if len(outside := np.flatnonzero(~inside)):
-        first = f" (the first is on line {sheet.lines[outside[0]]})" if sheet else ""
-        cause = f"outside the domain, with empty cells: {len(outside):,} of {counted(len(points), 'point')}"
-        warn(cause + first, file=str(arguments.points or ""))
+
+def run(arguments: argparse.Namespace) -> int:
+    opened, points, inside, line = while_jax_loads(read_request, arguments)
+    columns = opened.solution().tabulate(points, arguments.expr, inside=inside)
+    write_out(csv_chunks(dict(zip(opened.program.layout.names, points.T, strict=True)) | columns))
+    if outside := np.sum(~inside):
+        cause = f"outside the domain, with empty cells: {outside:,} of {counted(len(points), 'point')}"
+        warn(cause + (f" (the first is on line {line})" if line else ""), file=str(arguments.points or ""))
     if undefined := [name for name, column in columns.items() if not np.isfinite(column[inside]).all()]:
         warn(f"where {listed(undefined, 'or')} is not a finite number, its cell is empty")
     return DONE

@@ -6,7 +6,8 @@ from pathlib import Path
 from ritzdsl.cli import options
 from ritzdsl.cli.display import out, printable
 from ritzdsl.cli.main import DONE
-from ritzdsl.cli.saved import fixed_coordinates, open_result
+from ritzdsl.cli.overlap import while_jax_loads
+from ritzdsl.cli.saved import open_result
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    solution = open_result(arguments)
-    at = fixed_coordinates(arguments, solution)
+    opened = while_jax_loads(open_result, arguments)
+    solution, at = opened.solution(), opened.at
     first, *others = solution.export(arguments.to, grid=arguments.grid, at=at, expressions=arguments.expr)
     out.print(f"wrote {printable(str(first))}" + (f" and its {len(others)} snapshots" if others else ""))
     return DONE

@@ -6,7 +6,8 @@ from pathlib import Path
 from ritzdsl.cli import options
 from ritzdsl.cli.display import out, printable
 from ritzdsl.cli.main import DONE
-from ritzdsl.cli.saved import fixed_coordinates, open_result
+from ritzdsl.cli.overlap import while_jax_loads
+from ritzdsl.cli.saved import open_result
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +19,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    solution = open_result(arguments)
+    opened = while_jax_loads(open_result, arguments)
+    solution, at = opened.solution(), opened.at
     name = arguments.folder.resolve().name.removesuffix(".out") + ("_history" if arguments.history else "")
     path = arguments.out or Path(f"{name}.png")
-    at = fixed_coordinates(arguments, solution)
     solution.plot(path, at=at, expressions=arguments.expr, history=arguments.history)
     out.print(f"wrote {printable(str(path))}")
     return DONE

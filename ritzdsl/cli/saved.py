@@ -1,24 +1,39 @@
 """What `eval`, `plot` and `export` share: opening a result, and reading `--at`."""
 
 import argparse
+from typing import TYPE_CHECKING, NamedTuple
 
-from ritzdsl import api
 from ritzdsl.cli.display import warn
 from ritzdsl.cli.options import by_name
-from ritzdsl.results.expressions import constant_value
-from ritzdsl.results.solution import Solution
+from ritzdsl.program import Program
+from ritzdsl.results.archive import Saved, read_program, read_solution
+from ritzdsl.results.grid import check_fixed
+
+if TYPE_CHECKING:
+    from ritzdsl.results.solution import Solution
 
 
-def open_result(arguments: argparse.Namespace) -> Solution:
-    solution = api.load(arguments.folder)
-    if solution.status == "not_converged":
-        warn(
-            "this result did not reach its tolerance",
-            "see `diagnosis` in its result.json",
-            str(arguments.folder),
-        )
-    return solution.mode(arguments.mode) if arguments.mode else solution
+class Opened(NamedTuple):
+    """A result as far as it can be read without JAX."""
+
+    program: Program
+    saved: Saved
+    at: dict[str, float]
+    mode: int | None
+
+    def solution(self) -> "Solution":
+        solution = read_solution(self.program, self.saved)
+        if solution.status == "not_converged":
+            remedy = "see `diagnosis` in its result.json"
+            warn("this result did not reach its tolerance", remedy, str(self.saved.folder))
+        return solution.mode(self.mode) if self.mode else solution
 
 
-def fixed_coordinates(arguments: argparse.Namespace, solution: Solution) -> dict[str, float]:
-    return {name: constant_value(solution, text) for name, text in by_name(arguments.at, "--at").items()}
+def open_result(arguments: argparse.Namespace) -> Opened:
+    from ritzdsl.results.expressions import constant_value
+
+    program, saved = read_program(arguments.folder)
+    given = by_name(arguments.at, "--at")
+    at = {name: constant_value(program.source.problem, text) for name, text in given.items()}
+    check_fixed(program.layout, at)
+    return Opened(program, saved, at, arguments.mode)

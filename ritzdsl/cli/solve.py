@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ritzdsl import api
 from ritzdsl.cli import STARTED, options
 from ritzdsl.cli.display import out, printable, show_diagnostics, warn, write_out
+from ritzdsl.cli.overlap import while_jax_loads
 from ritzdsl.cli.progress import interruptible, progress
 from ritzdsl.errors import RitzError
 from ritzdsl.program import Program
@@ -25,12 +26,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-plot", action="store_true", help="save no picture")
 
 
+def build(arguments: argparse.Namespace) -> Program:
+    return Program.build(options.source_of(arguments), arguments.tolerance)
+
+
 def run(arguments: argparse.Namespace) -> int:
-    source = options.source_of(arguments)
     folder = arguments.out or Path(f"{arguments.file.stem}.out")
     check_destination(folder)
-    program = Program.build(source, arguments.tolerance)
-    show_diagnostics(RitzError(*program.warnings, file=source.file, text=source.text))
+    program = while_jax_loads(build, arguments, "ritzdsl.runtime.patches.driver")
+    show_diagnostics(RitzError(*program.warnings, file=program.source.file, text=program.source.text))
 
     from ritzdsl.cli.answer import exit_status, show_summary
 

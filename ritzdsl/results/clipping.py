@@ -8,6 +8,7 @@ from ritzdsl.layout import Layout
 from ritzdsl.results.grid import Grid
 
 BISECTIONS = 24
+GRAZE = 0.1  # of a cell
 NEGLIGIBLE = 1e-3  # of an edge: a boundary this close to a node passes through it
 
 
@@ -69,7 +70,8 @@ def clipped_mesh(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     corners = (points[:, grid.free] / [knots[1] - knots[0] for knots in grid.knots.values()])[cells]
     volumes = np.linalg.det(corners[:, 1:] - corners[:, :1])
     cells[volumes < 0, :2] = cells[volumes < 0, 1::-1]
-    # A simplex can bridge a notch with all its nodes in the domain.
-    cells = cells[(np.abs(volumes) > 1e-11) & contains(points[cells].mean(axis=1))]
+    # A simplex can bridge a notch with all its nodes on the boundary; one that only grazes a curve stays.
+    in_notch = ~contains(points[cells].mean(axis=1), slack=GRAZE / max(grid.shape))
+    cells = cells[(np.abs(volumes) > 1e-11) & ~in_notch]
     used, renumbered = np.unique(cells, return_inverse=True)
     return points[used], renumbered.reshape(cells.shape)

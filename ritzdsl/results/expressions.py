@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ritzdsl.errors import refusal
-from ritzdsl.problem import read_expression
+from ritzdsl.problem import Problem, read_expression
 from ritzdsl.problem.atoms import Jet
 from ritzdsl.problem.numeric import evaluate
 from ritzdsl.results.columns import grouped
@@ -49,10 +49,9 @@ def scalars(solution: "Solution") -> dict[Any, Any]:
     return {**problem.constants, **{symbol: found.get(name, math.nan) for symbol, name in names.items()}}
 
 
-def constant_value(solution: "Solution", text: str) -> float:
+def constant_value(problem: Problem, text: str) -> float:
     """A number, or an expression such as `pi / 2` in the spec's constants."""
-    parts = list(read_expression(solution.program.source.problem, text, "value").values())
-    known = scalars(solution)
-    if len(parts) != 1 or not parts[0].free_symbols <= known.keys():
+    parts = list(read_expression(problem, text, "value").values())
+    if len(parts) != 1 or not parts[0].free_symbols <= problem.constants.keys():
         raise refusal(f"`{text}` is not one real number", remedy="write, for instance, --at x=0.5")
-    return float(evaluate(parts[0], known))
+    return float(evaluate(parts[0], problem.constants))

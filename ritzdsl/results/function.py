@@ -12,17 +12,19 @@ from ritzdsl.results.columns import gather, grouped, scatter
 def in_float64(function: Callable[[jax.Array], jax.Array]) -> Callable[[jax.Array], jax.Array]:
     """`function` of a vector, computed in float64 and returned in the vector's own precision."""
 
-    # Large output weights cancel, which float32 cannot follow. Each derivative is wrapped in its turn,
-    # because `grad` does half its work after the `with` block has ended.
-    @jax.custom_jvp
-    def precise(point: jax.Array) -> jax.Array:
-        with jax.enable_x64(True):
-            return function(point.astype(jnp.float64)).astype(point.dtype)
+    # Large output weights cancel, which float32 cannot follow. `vmap` and `grad` may do their work after
+    # the `with` block has ended, so each gets a rule that enters it again.
+    def widened(inner: Callable[[jax.Array], jax.Array]) -> Callable[[jax.Array], jax.Array]:
+        @jax.custom_batching.custom_vmap
+        def wide(point: jax.Array) -> jax.Array:
+            with jax.enable_x64(True):
+                return inner(point.astype(jnp.float64)).astype(point.dtype)
 
-    @precise.defjvp
-    def tangent(points: tuple[jax.Array], directions: tuple[jax.Array]) -> tuple[jax.Array, jax.Array]:
-        return precise(*points), in_float64(jax.jacfwd(function))(*points) @ directions[0]
+        wide.def_vmap(lambda size, batched, points: (widened(jax.vmap(inner))(points), True))
+        return wide
 
+    precise = jax.custom_jvp(lambda point: widened(function)(point))
+    precise.defjvp(lambda at, along: (precise(*at), in_float64(jax.jacfwd(function))(*at) @ along[0]))
     return precise
 
 
@@ -30,7 +32,7 @@ def by_name(
     network: Callable[[jax.Array], jax.Array], names: Sequence[str], outputs: Mapping[str, int]
 ) -> Callable[..., dict[str, jax.Array]]:
     """A function of the coordinates, by name or in order, that broadcasts and returns every field."""
-    at_points = jnp.vectorize(in_float64(network), signature="(a)->(o)")
+    at_points = jax.jit(jnp.vectorize(in_float64(network), signature="(a)->(o)"))
     order = list(grouped(names))
 
     def fields(*values: Any, **named: Any) -> dict[str, jax.Array]:

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -121,7 +122,7 @@ class Solution:
         with jax.enable_x64(True):
             return np.asarray(self.outcome.model.derivatives(points, wanted))
 
-    @property
+    @cached_property
     def function(self) -> Callable[..., dict[str, jax.Array]]:
         """The fields as a JAX function, for `jit`, `vmap` and `grad`.
 

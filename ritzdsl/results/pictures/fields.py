@@ -135,7 +135,9 @@ def draw_maps(shown: list[Quantity], planes: list[Sample], lines: list[Sample]) 
             panels.draw_measured(
                 panel, panels.measured_on(grid, grid.layout.measured.get(quantity.title)), filled
             )
-        bar = figure.colorbar(filled, ax=maps, ticks=MaxNLocator(6, steps=[1, 2, 5]), pad=0.04 / len(maps), aspect=22)
+        bar = figure.colorbar(
+            filled, ax=maps, ticks=MaxNLocator(6, steps=[1, 2, 5]), pad=0.04 / len(maps), aspect=22
+        )
         bar.ax.tick_params(labelsize=9)
         bar.ax.ticklabel_format(scilimits=(-3, 5), useMathText=True)
         bar.ax.yaxis.set_offset_position("left")

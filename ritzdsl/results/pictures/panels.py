@@ -28,9 +28,9 @@ class Scale(NamedTuple):
         """Centred on zero where both signs matter. A singular spike does not get the whole range."""
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         least, lower, upper, most = np.percentile(values, [0, 0.2, 99.8, 100])
-        spread = upper - lower
-        low = lower if lower - least > spread > ROUNDING * (most - least) else least
-        high = upper if most - upper > spread > ROUNDING * (most - least) else most
+        spread = (upper - lower) * (upper - lower > 1e-7 * (most - least))  # less is only noise round a bump
+        low = lower if lower - least > spread > 0 else least
+        high = upper if most - upper > spread > 0 else most
         extend = ("neither", "min", "max", "both")[(low > least) + 2 * (high < most)]
         if signed := min(-low, high) > 0.25 * max(-low, high) > 0:
             low, high = -max(-low, high), max(-low, high)
