@@ -8,14 +8,15 @@ import sympy as sp
 
 from ritzdsl.codegen.guards import guarded
 from ritzdsl.codegen.layout import INDENT, comment, wrap
-from ritzdsl.codegen.printer import Printer
+from ritzdsl.codegen.printer import Printer, number
 from ritzdsl.codegen.rolling import roll
 from ritzdsl.codegen.steps import Steps
 from ritzdsl.codegen.vocabulary import Vocabulary
 from ritzdsl.errors import Span
 from ritzdsl.forms.potential import VARIABLE
 from ritzdsl.problem.atoms import Held
-from ritzdsl.problem.walk import symbols
+from ritzdsl.problem.numeric import evaluate
+from ritzdsl.problem.walk import find, symbols
 
 Nested = Any  # an expression, or a sequence of these
 
@@ -28,6 +29,9 @@ class FunctionWriter:
         self._lets = {self._prepared(value): name for name, value in reversed(list(problem.named.items()))}
 
     def constant(self, value: sp.Expr) -> str:
+        """A constant cannot wait for JAX, so one that reads a table or a shape is given as its number."""
+        if find(Held, value):
+            return number(float(evaluate(value, self._vocabulary.problem.constants)))
         return self._printer({})(value)
 
     def level(self, name: str, expression: sp.Expr) -> str:

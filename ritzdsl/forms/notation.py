@@ -1,13 +1,14 @@
 """Expressions in the spec's own notation, and in LaTeX."""
 
 import re
+from pathlib import PurePath
 
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from ritzdsl.forms.jets import columns, jets_in
-from ritzdsl.problem.atoms import Held, Inside, Jet, Table
+from ritzdsl.problem.atoms import Inside, Jet, Table
 from ritzdsl.problem.model import Problem
 from ritzdsl.problem.walk import find
 
@@ -75,8 +76,7 @@ def _renamed(problem: Problem, expression: sp.Expr, latex: bool) -> sp.Expr:
     for inside in find(Inside, expression):
         swaps[inside] = sp.Symbol(f"inside({inside.args[0].label})")
     for table in reversed(find(Table, expression)):
-        held: Held = table.args[0]
-        name = held.label + "'" * sum(table.orders)
+        name = PurePath(table.grid.name).stem + "'" * sum(table.orders)
         swaps[table] = sp.Function(name)(*(argument.xreplace(swaps) for argument in table.point))
     return expression.xreplace(swaps)
 

@@ -35,7 +35,7 @@ def _scores(problem: Problem, row: sp.Expr, place: int, count: int) -> np.ndarra
     jets = jets_in(row)
     for component in {jet.component for jet in jets}:
         own = [jet for jet in jets if jet.component == component]
-        in_time = max(time_order(jet, problem) for jet in own)
+        in_time = max(time_order(jet, problem) * (not space_order(jet, problem)) for jet in own)
         in_space = max(space_order(jet, problem) for jet in own)
         unmixed = any(len(jet.axes) == in_space and len(set(jet.axes)) == 1 for jet in own)
         scores[component] += 10**9 * in_time + (10**5 * in_space + 10**4 * unmixed if in_space > 1 else 0)

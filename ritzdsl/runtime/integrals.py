@@ -176,7 +176,7 @@ def _climb(
     height: Integrand, region: Region, where: Measure, heights: np.ndarray, reach: np.ndarray
 ) -> tuple[float, float]:
     """Boxes around the best point so far, which shrink unless it has just moved to their edge."""
-    best, value, error = where[heights.argmax(keepdims=True)], heights.max(), np.ptp(heights)
+    best, value, error = where[np.array([heights.argmax()])], heights.max(), np.ptp(heights)
     floor = 1e-10 * np.ptp(region.bounds, axis=1)
     for step in range(200):
         where = region.near(best, reach, step)
@@ -185,7 +185,7 @@ def _climb(
         heights, moved = height(where), 0.0
         if heights.max() > value:
             moved = np.max(np.abs(where.points[heights.argmax()] - best.points[0])[region.axes] / reach)
-            best, value = where[heights.argmax(keepdims=True)], heights.max()
+            best, value = where[np.array([heights.argmax()])], heights.max()
         error = value - np.median(heights)
         if not error > 1e-13 * abs(value):
             break

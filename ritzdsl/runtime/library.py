@@ -50,4 +50,4 @@ def read_measurements(path: Path) -> Measurements:
 def primitive(integrand: Callable[[jax.Array], jax.Array], end: ArrayLike) -> jax.Array:
     """The integral from zero to `end`."""
     nodes, weights = gauss(48)
-    return end * jnp.dot(weights, jax.vmap(integrand)(jnp.multiply(end, nodes)))
+    return jnp.dot(jnp.multiply(end, weights), jax.vmap(integrand)(jnp.multiply(end, nodes)))

@@ -155,6 +155,12 @@ def test_tables_are_read_from_beside_the_module(tmp_path):
     assert evaluated(system, system.equations[0].residual, known, points).tolist() == [[0, -128, -32, 0]]
 
 
+def test_a_constant_may_read_a_table(tmp_path):
+    (tmp_path / "k.csv").write_text("T,k\n0,1\n1,3\n")
+    system = system_of(held("c") + 'let k = table("k.csv")\nlet c = k(0.25)', tmp_path)
+    assert system.conditions[0].residual(0.0) == -1.5
+
+
 @pytest.mark.parametrize(
     "line",
     [

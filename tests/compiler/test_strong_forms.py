@@ -51,6 +51,11 @@ def test_pressure_goes_into_the_flux_and_continuity_determines_it():
     ("text", "tests"),
     [
         ("time t in [0, 1]\nfield a, b\nequation b_t = a\nequation a_t = -b\non t = 0: a = 1, b = 0", [1, 0]),
+        (
+            f"{LINE}time t in [0, 1]\nfield u, p\nequation u_xx = p_x\nequation u_xt = p_xx\n"
+            "on boundary: u = 0, p = 1\non t = 0: u = 0",
+            [0, 1],
+        ),
         (f"{LINE}field a, b\nequation b_xx = a\nequation a_xx = 1\non boundary: a = 0, b = 0", [1, 0]),
         (
             f"{SQUARE}field p\nfield q[2]\nequation q + grad(p) = 0\nequation div(q) = 1\non boundary: p = 0",
