@@ -16,18 +16,19 @@ import numpy as np
 from ritzdsl.errors import Diagnostic, RitzError, Span
 from ritzdsl.text import counted, decoded, listed, read_bytes
 
-SEPARATORS = ("\t", ";", ",", " ")
+SEPARATORS = ("\t", ";", " ", ",")
 MAX_TITLE_LINES = 200
 NOT_MEASURED = frozenset({"", "nan", "na", "n/a", "#n/a"})
 
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?", re.IGNORECASE)
-_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_UNIT = re.compile(r"\s+[(\[][^()\[\]]*[)\]]$")
+_NUMBER = re.compile(r"[-+−]?(?:[0-9]+(?:\.[0-9]*|,[0-9]+)?|[.,][0-9]+)(?:e[-+−]?[0-9]+)?", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_UNIT = re.compile(r"\s*[(\[](?![0-9]+\])[^()\[\]]*[)\]]$")
+_LABEL = re.compile(r"#[\w/]+[!?]?")  # `#3` or `#DIV/0!`, where `#0.5` and `# note` start a comment
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A file's rows under its header. Empty rows and rows that start with `#` are not among them."""
+    """A file's rows under its header. Empty rows, comments and a row of units are not among them."""
 
     file: str
     text: str
@@ -66,7 +67,7 @@ class Sheet:
         place = self.header.index(name) if isinstance(name, str) else name
         if self._numbers is not None:
             return self._numbers[:, place]
-        cells = [row[place].replace("−", "-") for row in self.rows]
+        cells = [row[place] for row in self.rows]
         self._check_marks(cells, place)
         return np.array(
             [self._number(cell, row, place, required) for row, cell in enumerate(cells)], dtype=float
@@ -79,12 +80,8 @@ class Sheet:
 
     def _refusal(self, line: int, place: int | None, message: str, remedy: str) -> RitzError:
         line = max(line, 1)
-        text = self.text.split("\n", line)[line - 1]
-        cell = (
-            r"[^ ]+"
-            if self.separator == " "
-            else f'(?:^|(?<={self.separator}))(?:"[^"]*"|[^{self.separator}])*'
-        )
+        text, mark = self.text.split("\n", line)[line - 1], self.separator
+        cell = "[^ ]+" if mark == " " else f'(?:^|(?<={mark}))(?:"[^"]*"|[^{mark}])*'
         found = None if place is None else next(islice(re.finditer(cell, text), place, None), None)
         start, end = found.span() if found else (0, len(text))
         span = Span(line, start + 1, line, max(end, start + 1) + 1)
@@ -116,8 +113,10 @@ class Sheet:
     def _records(self) -> list[tuple[int, list[str]]]:
         records, width = [], len(self.header)
         for line, cells in self._split():
-            if not any(cells) or (cells[0].startswith("#") and self._is_comment(cells)):
+            if not any(cells) or self._is_comment(cells):
                 continue
+            if line == self.header_line + 1 and not any(re.search(r"(?<![\w^-])-?[0-9]", c) for c in cells):
+                continue  # the columns' units
             if any(cells[width:]):
                 remedy = "give every column a name"
                 if self.separator == ",":
@@ -133,23 +132,24 @@ class Sheet:
         return records
 
     def _is_comment(self, cells: list[str]) -> bool:
-        """`#3` in a column of labels is a label; `#0.5` in a column of numbers is a row struck out."""
-        labelled = re.fullmatch(r"#\w+", cells[0]) and len(cells) == len(self.header) > 1
-        return not (labelled and all(_NUMBER.fullmatch(cell) or not cell for cell in cells[1:]))
+        return cells[0].startswith("#") and not (_LABEL.fullmatch(cells[0]) and len(cells) > 1)
 
     def _split(self) -> Iterator[tuple[int, list[str]]]:
-        reader = _reader(self._body.split("\n"), self.separator)
+        body = self._body if self.separator == " " else re.sub(f'" +(?={self.separator})', '"', self._body)
+        lines = (line.strip(" ") for line in body.split("\n"))
+        # Strict, or a quotation mark that is never closed would swallow the rows after it.
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        line = self.header_line
         try:
             for cells in reader:
-                yield self.header_line + reader.line_num, [cell.strip() for cell in cells]
+                line = self.header_line + reader.line_num
+                yield line, [cell.strip() for cell in cells]
         except csv.Error:
-            line = self.header_line + reader.line_num
-            raise self._refusal(
-                line, None, f"row {line} cannot be read", "check its quotation marks"
-            ) from None
+            cause = f"row {line + 1} cannot be read"
+            raise self._refusal(line + 1, None, cause, "check its quotation marks") from None
 
     def _number(self, cell: str, row: int, place: int, required: bool) -> float:
-        if _NUMBER.fullmatch(cell) and math.isfinite(number := float(cell.replace(",", "."))):
+        if _is_number(cell) and math.isfinite(number := float(cell.replace(",", ".").replace("−", "-"))):
             return number
         if cell.lower() not in NOT_MEASURED:
             remedy = "write a plain number, with no unit and no thousands separator"
@@ -160,17 +160,25 @@ class Sheet:
 
     def _check_marks(self, cells: list[str], place: int) -> None:
         """Refuses a mark that may separate thousands: reading it as a decimal mark is wrong by 1,000."""
-        commas = [row for row, cell in enumerate(cells) if "," in cell]
-        points = [row for row, cell in enumerate(cells) if "." in cell]
-        if commas and not points and self.separator == ",":
-            doubtful = commas if all(_GROUPED.fullmatch(cells[row]) for row in commas) else []
-        else:
-            doubtful = [row for row in min(commas, points, key=len) if _GROUPED.fullmatch(cells[row])]
-        if doubtful:
-            cause = f"the mark in `{cells[doubtful[0]]}` may be a decimal mark or may separate thousands"
-            raise self._cell_refusal(
-                doubtful[0], place, cause, "use one decimal mark, and no thousands separator"
-            )
+        for mark, other in (",.", ".,"):
+            marked = [row for row, cell in enumerate(cells) if mark in cell]
+            doubtful = [row for row in marked if _GROUPED.fullmatch(cells[row])]
+            if not doubtful:
+                continue
+            if len(doubtful) < len(marked):
+                is_decimal = not any(other in cell for cell in cells)
+            else:
+                is_decimal = other not in self._decimal_marks and (mark == "." or mark in self._decimal_marks)
+            if not is_decimal:
+                cause = f"the mark in `{cells[doubtful[0]]}` may be a decimal mark or may separate thousands"
+                remedy = "use one decimal mark throughout, and no thousands separator"
+                raise self._cell_refusal(doubtful[0], place, cause, remedy)
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The marks that some number in the file uses in a way that cannot separate thousands."""
+        plain = (c for row in self.rows for c in row if _is_number(c) and not _GROUPED.fullmatch(c))
+        return set("".join(plain)) & set(".,")
 
     def _cell_refusal(self, row: int, place: int, cause: str, remedy: str) -> RitzError:
         column = f"`{self.header[place]}`" if self.header[place] else place + 1
@@ -199,17 +207,15 @@ def read_sheet(path: str | Path, names: Collection[str] | None = None) -> Sheet:
     return Sheet(str(path), text, *found)
 
 
-def _reader(lines: list[str], separator: str) -> "csv._reader":  # type: ignore[name-defined]
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _cells(line: str, separator: str) -> list[str]:
-    clipped = line[: csv.field_size_limit() - 1].replace("\0", "")
-    return [cell.strip() for cell in next(_reader([clipped.strip(" ")], separator), [])]
+    clipped = line[: csv.field_size_limit() - 1].strip(" ")
+    return [
+        cell.strip() for cell in next(csv.reader([clipped], delimiter=separator, skipinitialspace=True), [])
+    ]
 
 
 def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.replace("−", "-")))
+    return bool(_NUMBER.fullmatch(cell))
 
 
 def _is_numbers(cells: list[str], separator: str) -> bool:
@@ -226,6 +232,8 @@ def _named_header(head: list[str], names: Collection[str]) -> tuple[str, tuple[s
             cells = _recognised(_cells(text.lstrip("#% "), separator), names)
             known = len(set(cells).intersection(names))
             score = (known, separator != " " and len(cells) > 1, known / max(len(cells), 1))
+            if separator == " " and 2 * known < len(cells):
+                continue
             if known and len(cells) == 1:
                 separator = ";"  # a lone column has no separator, so its commas are decimal
             if known and score > best_score:
@@ -234,14 +242,17 @@ def _named_header(head: list[str], names: Collection[str]) -> tuple[str, tuple[s
 
 
 def _recognised(cells: list[str], names: Collection[str]) -> tuple[str, ...]:
-    """The header's names, with `T (K)` read as `T` and `X` as `x` where nothing else has that name."""
+    """The header's names, with `T (K)` read as `T`, and `X` as `x` if the whole header is in capitals."""
     header = [normalize("NFC", cell) for cell in cells]
-    for simplify in (lambda name: _UNIT.sub("", name), lambda name: _UNIT.sub("", name).casefold()):
-        missing = [name for name in names if name not in header]
-        keys = [simplify(name) for name in missing]
-        wanted = {key: name for key, name in zip(keys, missing, strict=True) if keys.count(key) == 1}
-        header = [cell if cell in names else wanted.get(simplify(cell), cell) for cell in header]
-    return tuple(header)
+    header = [
+        bare if (bare := _UNIT.sub("", cell)) in names and bare not in header else cell for cell in header
+    ]
+    if any(cell in names and cell[:1].islower() for cell in header):
+        return tuple(header)
+    missing = {name.casefold(): name for name in names if name not in header}
+    return tuple(
+        cell if cell in names else missing.get(_UNIT.sub("", cell).casefold(), cell) for cell in header
+    )
 
 
 def _numbers_header(head: list[str]) -> tuple[str, tuple[str, ...], int] | None:

@@ -14,6 +14,7 @@ from ritzdsl.problem.limits import MAX_DIMENSIONS, MAX_SHAPES
 from ritzdsl.problem.values import NamedPart, Value, as_shape, as_text, as_vector, describe, mismatch, scalar
 from ritzdsl.text import counted, listed, nearest
 
+LONGEST = 1e50  # so that products of a few lengths stay within float64
 SMALLEST_WIDTH = 1e-13  # as a share of the ends' size: a thinner interval holds too few floats
 
 
@@ -23,11 +24,19 @@ def dimension_of(shape: Shape) -> int:
     return len(bounds[0])
 
 
+def _length(context: Context, value: Value) -> float:
+    length = context.number(value)
+    if length and not 1 / LONGEST <= abs(length) <= LONGEST:
+        cause = f"the length {length:g} is too {'large' if abs(length) > 1 else 'small'} to compute with"
+        raise refusal(cause, remedy="change the units")
+    return length
+
+
 def interval(context: Context, ends: Sequence[Value], subject: str = "this interval") -> Box:
     if len(ends) != 2:
         remedy = "write `[0, 1.5]`, with a decimal point; a vector has round brackets, `(a, b, c)`"
         raise refusal(f"an interval has two ends, not {len(ends)}", remedy=remedy)
-    low, high = map(context.number, ends)
+    low, high = (_length(context, end) for end in ends)
     if low > high:
         remedy = f"write `[{high:g}, {low:g}]`"
         remedy += ", or round brackets if it is a vector" * (subject == "this interval")
@@ -37,8 +46,6 @@ def interval(context: Context, ends: Sequence[Value], subject: str = "this inter
             f"{subject} is empty: both ends are {low:g}",
             remedy="give it two different ends; a point has round brackets",
         )
-    if max(abs(low), abs(high)) > 1e100 or high - low < 1e-100:
-        raise refusal(f"{subject} is too long or too short to compute with", remedy="change the units")
     return Box((low,), (high,))
 
 
@@ -65,15 +72,15 @@ def _point(context: Context, value: Value, size: int | None = None) -> tuple[flo
     entries = as_vector(value)
     if size is not None and len(entries) != size:
         raise mismatch(f"a point with {size} coordinates", value)
-    return tuple(context.number(scalar(z)) for z in entries)
+    return tuple(_length(context, scalar(z)) for z in entries)
 
 
 def ball(context: Context, centre: Value, radius: Value) -> Shape:
-    return Ball(_point(context, centre), context.number(radius))
+    return Ball(_point(context, centre), _length(context, radius))
 
 
 def disk(context: Context, centre: Value, radius: Value) -> Shape:
-    return Ball(_point(context, centre, 2), context.number(radius))
+    return Ball(_point(context, centre, 2), _length(context, radius))
 
 
 def ellipse(context: Context, centre: Value, semi_axes: Value) -> Shape:
@@ -86,7 +93,7 @@ def polygon(context: Context, *vertices: Value) -> Shape:
 
 
 def cylinder(context: Context, start: Value, end: Value, radius: Value) -> Shape:
-    return Cylinder(_point(context, start, 3), _point(context, end, 3), context.number(radius))
+    return Cylinder(_point(context, start, 3), _point(context, end, 3), _length(context, radius))
 
 
 def mesh(context: Context, name: Value, group: Value | None = None) -> Shape:

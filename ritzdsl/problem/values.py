@@ -131,7 +131,12 @@ def as_tensor(value: Value, wanted: str = "a number, vector or matrix") -> Tenso
         return value
     if isinstance(value, Boolean):
         raise mismatch(wanted, value, "turn a condition into a number with `(if ... then 1 else 0)`")
-    raise mismatch(wanted, value, "write a vector in round brackets: `(a, b)`" if is_interval(value) else "")
+    if isinstance(value, Shape):
+        brackets = "write a vector in round brackets: `(a, b)`"
+        raise mismatch(
+            wanted, value, brackets if is_interval(value) else "test a shape with `if inside(...)`"
+        )
+    raise mismatch(wanted, value, "quotation marks are only for the names of files and of a mesh's groups")
 
 
 def as_entry(value: Value) -> Entry:
@@ -154,7 +159,7 @@ def as_real(value: Value) -> sp.Expr:
 def as_vector(value: Value) -> Tensor:
     operand = as_tensor(value, "a vector")
     if operand.ndim > 1:
-        raise mismatch("a vector", value)
+        raise mismatch("a vector", value, "take one row, as in `A[1]`")
     return operand.reshape(-1)
 
 

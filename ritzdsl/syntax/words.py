@@ -26,3 +26,14 @@ STATEMENT_FORMS = {
 }
 OPERATOR_WORDS = ("in", "if", "then", "else", "and", "or", "not", "for")
 METHOD_WORDS = ("objective", "network", "sample", "train")
+
+# For highlighting, which must not wait for SymPy to load. A test keeps them equal to what is built in.
+BUILTIN_VALUES = ("pi", "π", "normal", "boundary", "rest")
+BUILTIN_FUNCTIONS = (
+    "abs", "acos", "arg", "asin", "atan", "atan2", "ball", "box", "conj", "cos", "cosh", "cross",
+    "curl", "cylinder", "delta", "det", "diff", "disk", "div", "dn", "dot", "ellipse", "erf", "erfc",
+    "exp", "eye", "grad", "hess", "im", "inner", "inside", "integral", "inv", "lap", "log", "log10",
+    "max", "maximum", "mean", "mesh", "min", "minimum", "norm", "outer", "polygon", "prod", "re",
+    "sech", "sign", "sin", "sinh", "sqrt", "sum", "sym", "table", "tan", "tanh", "tr", "transpose",
+    "zeros",
+)  # fmt: skip
