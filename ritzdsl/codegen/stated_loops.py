@@ -20,7 +20,7 @@ def descend(model: DenseNetwork, start: DenseNetwork, terms: Terms, rate: float)
 
 def train(run: Run) -> Outcome:
     """The result is the last iterate."""
-    training = {training}
+{training}
 {prepare}
     while training.continues():
         model, values = descend(training.model, training.start, training.terms, {rate})
@@ -50,7 +50,7 @@ def descend(model: DenseNetwork, state: optax.OptState, start: DenseNetwork, ter
 
 
 def train(run: Run) -> Outcome:
-    training = {training}
+{training}
     state = jax.jit(OPTIMISER.init)(training.start)
     while training.continues():
         (model, state), values = descend(training.model, state, training.start, training.terms)
@@ -61,7 +61,7 @@ def train(run: Run) -> Outcome:
 _NEWTON = '''\
 def train(run: Run) -> Outcome:
     """{meaning}"""
-    training = {training}
+{training}
 {project}
     newton = Newton(objective, training.terms, inner={inner}, {more}running=training.has_time)
     while training.continues() and not newton.done:
@@ -76,7 +76,15 @@ _OMITTED = "<omitted>"
 def loop(method: Method, steps_are_stated: bool, figures: str) -> str:
     train = method.train
     steps = f"steps={train['steps']}" + ("" if steps_are_stated else ", may_stop_early=True")
-    shared = {"training": f'Training(run, discretise(run.seed), "{train.name}", {steps})', "figures": figures}
+    opening = [
+        "setting = discretise(run.seed)",
+        f'training = Training(run, setting, "{train.name}", {steps})',
+    ]
+    is_strong = train.name in ("newton", "lbfgs") and method.moves_inner
+    if method.objective.name == "ritz" and is_strong and not steps_are_stated:
+        fresh = f"energy_terms(setting.sample.fresh(), setting.scales, gamma={method.objective['gamma']})"
+        opening += ["# Stop before the energy on other points rises.", f"training.watch(objective, {fresh})"]
+    shared = {"training": _indented(opening, 1), "figures": figures}
     writer = {"pgd": _pgd, "newton": _newton}.get(train.name, _optax)
     return writer(method, shared).replace(f"{_OMITTED}\n", "")
 

@@ -80,7 +80,7 @@ class _Chooser:
                 if train == "newton" and "network" not in self.problem.method
                 else _SMALL_GAUSS_ORDER
             )
-            order = orders.get(self.axes, max(2, int(4096 ** (1 / self.axes))))
+            order = orders.get(self.axes, max(2, round(4096 ** (1 / self.axes))))
             order *= 2 if train == "newton" and orders is _SMALL_GAUSS_ORDER and self.axes < 3 else 1
             return self.fill("sample", name, "a rule that the network cannot slip between", order=order)
         cheap = self.axes == 1 and train == "newton" and "network" not in self.problem.method

@@ -10,12 +10,6 @@ from ritzdsl.runtime.dense.network import DenseNetwork, Frame
 from ritzdsl.runtime.system import Jet, Laplacian
 
 
-@pytest.fixture(autouse=True)
-def float64():
-    with jax.enable_x64(True):
-        yield
-
-
 def random_model(frame, activation="tanh", depth=3):
     model = DenseNetwork.uniform(frame, 0, subnets=3, width=4, depth=depth, activation=activation, init=1.0)
     return eqx.tree_at(lambda m: m.c, model, np.random.default_rng(1).normal(size=model.c.shape))

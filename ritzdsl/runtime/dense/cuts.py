@@ -11,7 +11,6 @@ from ritzdsl.runtime.dense.objectives import Terms
 from ritzdsl.runtime.dense.quadratic import Linearisation, Quadratic
 
 _REGIONS = 128  # of each operator's points; each offers its steepest pair, so new cuts are spread out
-_SLACK = 3e-4  # by which a pair outside the cuts may exceed those inside
 
 
 class Cut(NamedTuple):
@@ -48,20 +47,20 @@ class Cuts:
             self._add(kept)
             self.penalty = float(self.weights @ self._largest(self._at(linear.model)) ** 2)
 
-    def extend(self, trial: DenseNetwork) -> bool:
-        """Add the pairs that are steeper at `trial` than every cut. Says whether there were any."""
+    def extend(self, trial: DenseNetwork, allowance: float) -> bool:
+        """Add pairs whose penalty at `trial` exceeds the cuts' by over `allowance`; say if there were any."""
         if not self.parts:
             return False
         quotients = self._at(trial)
         covered = np.zeros(len(self.weights))
         for part, pair, row, sign in self.lines:
             covered[self.owners[part]] = max(covered[self.owners[part]], sign * quotients[part][pair, row])
-        new = []
+        new, tolerated = [], np.sqrt(covered**2 + allowance / self.weights)
         for part, (values, regions) in enumerate(zip(quotients, self.regions, strict=True)):
             steepness = np.abs(values).max(axis=1)
             for members in regions:
                 pair = members[steepness[members].argmax()]
-                if steepness[pair] > (1 + _SLACK) * covered[self.owners[part]]:
+                if steepness[pair] > tolerated[self.owners[part]]:
                     row = np.abs(values[pair]).argmax()
                     new.append(Cut(part, int(pair), int(row), int(np.sign(values[pair, row]))))
         self._add(new)

@@ -24,6 +24,7 @@ from ritzdsl.runtime.dense.quadratic import (
 from ritzdsl.runtime.system import Slot
 
 _MOST_CUTTING_ROUNDS = 40
+_CUT_SLACK = 3e-4  # the share of the objective that the cuts may miss
 _MOST_CORRECTIONS = 4
 _MOST_DAMPING = 1e4  # like every damping, relative to the largest curvature
 _PATIENCE = 4  # damped steps in a row that gain next to nothing
@@ -103,9 +104,12 @@ class Newton:
         is_near_zero = not self.inner and abs(before) < 1e-13 * self._first
         noise = 1e-23 * self._first
         negligible = (0.8 if is_near_zero else self._negligible) * abs(before) + noise
+        # Directions near the floor are damped however little the damping, and never settle.
+        clear = quadratic.gradient[quadratic.metric * self._floor**2 < 1e-3]
+        to_gain = math.inf if self.inner or self.terms.seminorms else clear @ clear / 2
         while not self.done:
             trial = self._trial(model, quadratic)
-            settled = self.damping <= self._least and trial.promised <= negligible
+            settled = self.damping <= self._least and min(trial.promised, to_gain) <= negligible
             self.done = settled or self.damping >= _MOST_DAMPING or not self.running()
             if trial.value < before:
                 gain, self.value = before - trial.value, trial.value
@@ -129,7 +133,8 @@ class Newton:
         for _ in range(_MOST_CUTTING_ROUNDS):
             step, promised = self._cuts.minimise(factor, quadratic.gradient)
             trial = self._moved(model, step if quadratic.basis is None else quadratic.basis @ step)
-            if not (self.running() and self._cuts.extend(trial)):
+            allowance = _CUT_SLACK * max(self.value - promised, 0.0) + 1e-15 * self._first
+            if not (self.running() and self._cuts.extend(trial, allowance)):
                 break
         best = _Trial(trial, float(self._objective(trial, self.terms)), promised)
         # The jets bend away from their tangent along a step. Aiming again with the same factor follows the

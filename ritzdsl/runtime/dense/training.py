@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -18,7 +19,7 @@ from ritzdsl.runtime.dense.sample import Sample
 from ritzdsl.runtime.dense.scales import Scales
 from ritzdsl.runtime.kernel import Kernel
 from ritzdsl.runtime.outcome import Diagnosis, Outcome, Run, Value
-from ritzdsl.runtime.system import Jet
+from ritzdsl.runtime.system import Jet, System
 from ritzdsl.runtime.verdict import Evidence, conclude
 
 Figures = dict[str, float | int | bool | str]
@@ -47,19 +48,28 @@ class Training:
         self.run, self.setting, self.method, self.steps = run, setting, method, steps
         self.start, self.terms = _starting_model(setting, run), jax.device_put(setting.terms)
         self.model, self.taken, self.diverged = self.start, 0, False
+        self._holdout: Callable[[DenseNetwork], jax.Array] | None = None
+        self._least_held_out, self._overfits = math.inf, False
         self._reserve = run.time_limit * (0.08 if run.tolerance is None else 0.3)  # for figures and the check
+
+    def watch(self, objective: Callable[[DenseNetwork, Terms], jax.Array], fresh: Terms) -> None:
+        """Stop before the objective on other points rises. An energy on a sample may have no minimum."""
+        self._holdout = partial(jax.jit(objective), terms=jax.device_put(fresh))
 
     def has_time(self) -> bool:
         return self.run.remaining > self._reserve
 
     def continues(self) -> bool:
-        return self.taken < self.steps and not self.diverged and self.has_time()
+        return self.taken < self.steps and not (self.diverged or self._overfits) and self.has_time()
 
     def record(self, model: DenseNetwork, values: Any) -> None:
         """Some steps led to `model`, and had these values of the objective."""
         values = np.atleast_1d(values)
         self.diverged = not all(np.isfinite(array).all() for array in (values, *jax.tree.leaves(model)))
-        if not self.diverged:
+        if self._holdout:
+            held_out, least = float(self._holdout(model)), self._least_held_out
+            self._overfits, self._least_held_out = held_out > least + 1e-12 * abs(least), min(least, held_out)
+        if not (self.diverged or self._overfits):
             self.model, self.taken = model, self.taken + len(values)
             self.run.record(
                 f"{self.method}, step {self.taken}", model.weight_count, objective=float(values[-1])
@@ -114,12 +124,12 @@ class Training:
         return Diagnosis(self.setting.sample.system.fields[0].name, "throughout the domain", why, remedy)
 
 
-def _judge(system: Any, run: Run, model: DenseNetwork, unknowns: np.ndarray) -> Outcome:
+def _judge(system: System, run: Run, model: DenseNetwork, unknowns: np.ndarray) -> Outcome:
     if len(system.coordinates) - bool(system.time) > 3:
         from ritzdsl.runtime.highdim.verify import judge
     else:
         from ritzdsl.runtime.patches.driver import judge
-    return judge(system, run, model)
+    return judge(system, run, model, unknowns)
 
 
 def _starting_model(setting: Setting, run: Run) -> DenseNetwork:
