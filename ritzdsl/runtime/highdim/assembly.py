@@ -56,7 +56,8 @@ class Assembly:
             self.numbers[where] += range(rows.start, rows.stop)
             self.reads[where] |= set(system.slots([function]))
         self.scales = np.ones(self.kernel.rows[-1].stop)
-        self.on_batch: Callable[[], None] = lambda: None  # may raise, to end a solve on time
+        # Told the rough cost of each batch, in rows of a table. It may raise, to end a solve on time.
+        self.on_batch: Callable[[float], None] = lambda cost: None
 
     def derivatives(self, slot: Slot) -> list[Axes]:
         """The derivatives that a slot is the sum of."""
@@ -76,7 +77,7 @@ class Assembly:
         self, batch: Batch, jets: np.ndarray | float, numbers: Sequence[int], scalars: float = 0.0
     ) -> list[Row]:
         """These rows at these jets, unscaled."""
-        self.on_batch()
+        self.on_batch(100 + 15 * batch.cloud.points.shape[1])
         values, slopes = self.kernel(batch.cloud.points, jets, batch.normals, scalars)
         rows = []
         for number in numbers:
@@ -122,7 +123,7 @@ class Assembly:
         count = sum(block.c.size + inner * block.inner.size for block in blocks)
         gram, gradient = np.zeros((count, count)), np.zeros(count)
         for row in rows:
-            self.on_batch()
+            self.on_batch(50 * len(blocks) + count + count**2 / 700)
             columns = row.columns(blocks, inner)
             gram += columns @ columns.T
             gradient += columns @ row.residual

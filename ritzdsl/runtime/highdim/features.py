@@ -32,7 +32,9 @@ def _near_zero(argument: np.ndarray) -> np.ndarray:
 # What makes the argument of each function extreme enough to hide something.
 GOALS: dict[str, Height] = {
     **dict.fromkeys(("exp", "expm1"), np.positive),
-    **dict.fromkeys(("div", "tanh", "cosh", "erf", "erfc", "sign", "lt", "le", "gt", "ge", "max", "min"), _near_zero),
+    **dict.fromkeys(
+        ("div", "tanh", "cosh", "erf", "erfc", "sign", "lt", "le", "gt", "ge", "max", "min"), _near_zero
+    ),
 }
 
 
@@ -49,7 +51,9 @@ def peaks(system: System) -> dict[Where, np.ndarray]:
     return {where: np.unique(points[-MOST_PEAKS:], axis=0) for where, points in found.items()}
 
 
-def hidden_misfit(assembly: Assembly, function: Evaluable, rng: np.random.Generator) -> tuple[float, list[Row]]:
+def hidden_misfit(
+    assembly: Assembly, function: Evaluable, rng: np.random.Generator
+) -> tuple[float, list[Row]]:
     """The most that a box around any peak adds to the misfit, and that peak's rows."""
     system, worst, rows = assembly.system, 0.0, []
     for where, points in peaks(system).items():
@@ -67,7 +71,9 @@ def hidden_misfit(assembly: Assembly, function: Evaluable, rng: np.random.Genera
     return worst, rows
 
 
-def _around(system: System, where: Where, peak: np.ndarray, rng: np.random.Generator) -> tuple[Batch, np.ndarray]:
+def _around(
+    system: System, where: Where, peak: np.ndarray, rng: np.random.Generator
+) -> tuple[Batch, np.ndarray]:
     """Points in nested boxes around a peak, moved to where its function holds; and which, (boxes, POINTS), do."""
     bounds, domain, space = system.bounds, system.domain, system.dimension
     steps = np.repeat(REACHES, POINTS)[:, None] * rng.uniform(-1, 1, (len(REACHES) * POINTS, len(peak)))
@@ -105,7 +111,9 @@ def _heights(system: System, function: Pointwise) -> Iterator[Height]:
     varying = set(axes)
 
     def height(steps: list[Step], places: tuple[int, ...], goal: Height, points: np.ndarray) -> np.ndarray:
-        values = {k: points.T[: system.dimension] if axis is None else points[:, axis] for k, axis in axes.items()}
+        values = {
+            k: points.T[: system.dimension] if axis is None else points[:, axis] for k, axis in axes.items()
+        }
         values |= program.constants
         for step in steps:
             values.update(zip(step.outputs, step.run(*(values[k] for k in step.inputs)), strict=True))
@@ -128,7 +136,10 @@ def _heights(system: System, function: Pointwise) -> Iterator[Height]:
 
 def _climb(height: Height, point: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Ever finer searches along every axis. An axis that the height does not depend on stays as it is."""
-    offsets, every = np.array([0.0, *(sign * k / 8 for k in range(1, 9) for sign in (1, -1))]), np.arange(len(point))
+    offsets, every = (
+        np.array([0.0, *(sign * k / 8 for k in range(1, 9) for sign in (1, -1))]),
+        np.arange(len(point)),
+    )
     with np.errstate(all="ignore"):
         for reach in 0.6 * 3.0 ** -np.arange(14):
             lines = np.tile(point, (len(point), len(offsets), 1))

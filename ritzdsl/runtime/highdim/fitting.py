@@ -1,6 +1,6 @@
 """Steps that lower the misfit: Newton's for `c`, and damped Gauss-Newton for the inner weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ritzdsl.runtime.highdim.products import Products
 from ritzdsl.runtime.highdim.sampling import Batch
 
 ROUND_OFF = 1e-14  # a misfit that no step can lower
-PATIENCE = 4  # inner steps in which the misfit must fall by `PROGRESS`
+MOST_STEPS = 50
 PROGRESS = 0.8
 
 
@@ -21,6 +21,7 @@ class Fit:
     model: SparseNetwork
     sample: list[Batch]
     rows: list[Row]
+    whiten: np.ndarray | None = None  # of the normal equations of the last step for `c`
 
     @property
     def misfit(self) -> float:
@@ -40,25 +41,28 @@ def newton(assembly: Assembly, fit: Fit, steps: int = 30) -> Fit:
         whiten = whitener(gram)
         gain = whiten @ gradient
         promised = np.sqrt(max(0.0, fit.misfit**2 - gain @ gain))
-        for length in 0.5 ** np.arange(8):
+        for length in 0.5 ** np.arange(1 if promised > 0.9 * fit.misfit else 8):
             trial = measured(assembly, fit.model.moved(-length * gain @ whiten), fit.sample)
             if trial.misfit < fit.misfit:
                 break
         else:
-            break
-        fit = trial
+            return replace(fit, whiten=whiten)
+        fit = replace(trial, whiten=whiten)
         if fit.misfit <= max(1.02 * promised, ROUND_OFF):
             break
     return fit
 
 
-def gauss_newton(assembly: Assembly, fit: Fit, enough: float, steps: int = 60) -> Fit:
-    """Train every weight by variable projection: `c` is solved for again after each inner step."""
+def gauss_newton(assembly: Assembly, fit: Fit, enough: float, patience: int) -> Fit:
+    """Train every weight by variable projection: `c` is solved for again after each inner step.
+
+    It ends when `patience` steps have not lowered the misfit to `PROGRESS` times what it was.
+    """
     if all(isinstance(block, Products) for block in fit.model.blocks):
         return fit
     is_inner = np.concatenate([np.arange(b.c.size + b.inner.size) >= b.c.size for b in fit.model.blocks])
     damping, history = 1e-3, [fit.misfit]
-    while len(history) <= steps and max(enough, ROUND_OFF) < fit.misfit < np.inf:
+    while len(history) <= MOST_STEPS and max(enough, ROUND_OFF) < fit.misfit < np.inf:
         gram, gradient = assembly.normal_equations(fit.rows, fit.model.blocks, inner=True)
         for _ in range(6):
             whiten = whitener(gram, damping * is_inner)
@@ -71,7 +75,7 @@ def gauss_newton(assembly: Assembly, fit: Fit, enough: float, steps: int = 60) -
             break
         fit, damping = trial, max(damping / 20, 1e-12)
         history.append(fit.misfit)
-        if len(history) > PATIENCE and history[-1] > PROGRESS * history[-1 - PATIENCE]:
+        if len(history) > patience and history[-1] > PROGRESS * history[-1 - patience]:
             break
         if history[-1] > 0.99 * history[-2] and damping < 1e-5:
             break

@@ -12,12 +12,12 @@ import numpy as np
 
 from ritzdsl.geometry import Domain
 from ritzdsl.runtime.highdim.cloud import Axes, Cloud, batches
-from ritzdsl.runtime.highdim.products import Products
+from ritzdsl.runtime.highdim.products import Modulated, Products
 from ritzdsl.runtime.highdim.terms import Terms
 from ritzdsl.runtime.highdim.trained import Composite, Separable, Trained
 from ritzdsl.runtime.units import Family, Sines
 
-Block = Products | Trained
+Block = Products | Trained | Modulated
 
 
 def network(weights: dict, point: jax.Array) -> jax.Array:
@@ -57,7 +57,8 @@ class SparseNetwork(eqx.Module):
 
     @property
     def family(self) -> Family:
-        return self.blocks[0].family
+        first = self.blocks[0]
+        return first.factor.family if isinstance(first, Modulated) else first.family
 
     @property
     def output_count(self) -> int:
@@ -99,11 +100,8 @@ class SparseNetwork(eqx.Module):
         blocks = []
         for block in self.blocks:
             count = block.c.size + inner * block.inner.size
-            own, step = step[:count], step[count:]
-            block = replace(block, c=block.c + own[: block.c.size])
-            if count > block.c.size and not isinstance(block, Products):
-                block = replace(block, inner=block.inner + own[block.c.size :].reshape(block.inner.shape))
-            blocks.append(block)
+            blocks.append(block.moved(step[:count]))
+            step = step[count:]
         return self.with_blocks(blocks)
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -145,6 +143,8 @@ def as_limits(bounds: np.ndarray) -> tuple[tuple[float, float], ...]:
 
 
 def _named(name: str, block: Block) -> dict[str, Any]:
+    if isinstance(block, Modulated):
+        return _named(name, block.whole)
     if not isinstance(block, Products):
         return {f"{name}.c": block.c, f"{name}.inner": block.inner}
     envelope = {} if block.envelope is None else _named(f"{name}.envelope", block.envelope)

@@ -17,15 +17,14 @@ from ritzdsl.runtime.system import Jet, System
 from ritzdsl.runtime.units import gauss
 
 GUARD_VECTORS = 16  # iterated beside the modes that are wanted
-MOST_SWEEPS = 100
+MOST_SWEEPS = 60
 
 
 @dataclass(frozen=True, eq=False)
 class Modes:
     values: np.ndarray  # ascending
-    vectors: np.ndarray  # (weights, modes), of unit mean square
+    vectors: np.ndarray  # (weights, modes)
     whiten: np.ndarray  # for the shifted operator's normal equations
-    squares: np.ndarray  # the sub-networks' mean products
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,7 @@ class Pencil:
     @classmethod
     def on(cls, assembly: Assembly, sample: list[Batch]) -> "Pencil":
         waves = np.pi / np.ptp(assembly.system.bounds, axis=1)
-        masses = {batch: _mass(assembly, batch) for batch in interior(sample)}
+        masses = {batch: mass_at(assembly, batch) for batch in interior(sample)}
         own = [assembly.linearised(batch, 0.0, [0])[0].operators[0] for batch in masses]
         mass = np.concatenate(list(masses.values()))
         if not (np.isfinite(mass).all() and (mass * mass.mean() > 0).all()):
@@ -61,35 +60,33 @@ class Pencil:
             assembly, shift, unit, *([assembly.weighted(row) for row in part] for part in (rows, alike))
         )
 
-    def lowest(self, block: Block, count: int, inner: bool = False) -> Modes:
-        size = block.c.size + inner * block.inner.size
-        gram, cross, squares = np.zeros((3, size, size))
+    def lowest(self, block: Block, count: int) -> Modes:
+        gram, cross = np.zeros((2, len(block.c), len(block.c)))
         for row, mass in zip(self.rows, self.masses, strict=True):
-            self.assembly.on_batch()
-            columns = row.columns([block], inner)
+            self.assembly.on_batch(len(block.c))
+            columns = row.columns([block])
             gram += columns @ columns.T
             if mass.operators:
-                roots = np.sqrt(row.batch.weights)
-                values = block.columns(row.batch.cloud, {(): roots}, inner)
-                cross += columns @ (values * (mass.operators[0][()] / np.maximum(roots, 1e-300))).T
-                squares += values @ values.T
+                cross += columns @ mass.columns([block]).T
         whiten = whitener(gram)
-        inverses, vectors = _dominant(whiten @ cross @ whiten.T, min(count, size))
-        vectors = whiten.T @ vectors
-        vectors /= np.sqrt(np.einsum("km,km->m", vectors, squares @ vectors))
+        inverses, vectors = _dominant(whiten @ cross @ whiten.T, min(count, len(gram)))
         order = np.argsort(1 / inverses)
-        return Modes(self.shift + 1 / inverses[order], vectors[:, order], whiten, squares)
+        return Modes(self.shift + 1 / inverses[order], whiten.T @ vectors[:, order], whiten)
 
-    def residuals(
-        self, block: Block, values: np.ndarray, vectors: np.ndarray, inner: bool = False
-    ) -> list[np.ndarray]:
-        """(points, modes) for each row."""
-        found = []
+    def normalised(self, block: Block, modes: Modes) -> tuple[Modes, list[np.ndarray]]:
+        """The modes with about unit mean square, and their residuals: (points, modes) for each row."""
+        residuals, squares = [], np.zeros(len(modes.values))
         for row, mass in zip(self.rows, self.masses, strict=True):
-            self.assembly.on_batch()
-            stiff, heavy = (part.columns([block], inner).T @ vectors for part in (row, mass))
-            found.append(stiff - (values - self.shift) * heavy)
-        return found
+            self.assembly.on_batch(len(block.c))
+            residuals.append(row.columns([block]).T @ modes.vectors)
+            if mass.operators:
+                values = (
+                    block.columns(row.batch.cloud, {(): np.ones(len(row.residual))}, False).T @ modes.vectors
+                )
+                residuals[-1] -= np.outer(mass.operators[0][()], modes.values - self.shift) * values
+                squares += row.batch.weights @ values**2
+        norms = np.sqrt(squares)
+        return replace(modes, vectors=modes.vectors / norms), [residual / norms for residual in residuals]
 
 
 def sampler_under(system: System, envelope: Trained) -> Sampler:
@@ -97,12 +94,13 @@ def sampler_under(system: System, envelope: Trained) -> Sampler:
     axes = len(system.coordinates)
     if not isinstance(envelope, Separable):
         return Sampler.plain(system)
-    squares, share = profiles(system, envelope), min(0.5, 4 / axes)
-    parts = [(1 - share, squares), (0.8 * share, squares**0.35), (0.2 * share, edge_densities(axes))]
+    squares, share = profiles(system, envelope), min(0.6, 4 / axes)
+    parts = [(1 - share, squares), (0.6 * share, squares**0.35), (0.4 * share, edge_densities(axes))]
     return Sampler(system, sum(w * p / (p @ gauss(PROFILE_NODES)[1])[:, None] for w, p in parts))
 
 
-def _mass(assembly: Assembly, batch: Batch) -> np.ndarray:
+def mass_at(assembly: Assembly, batch: Batch) -> np.ndarray:
+    """The coefficient of the eigenvalue."""
     jets = np.array([slot == Jet(0) for slot in assembly.slots], dtype=float)
     return -assembly.kernel(batch.cloud.points, jets)[1][:, 0, len(jets)]
 

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
-import equinox as eqx
 import numpy as np
+from jax.tree_util import register_dataclass
 
 from ritzdsl.runtime.highdim.cloud import Axes, Cloud, Operator, is_pure, lower_derivatives, order_of, splits
 from ritzdsl.runtime.highdim.terms import Terms
@@ -14,15 +14,17 @@ from ritzdsl.runtime.highdim.trained import Trained
 from ritzdsl.runtime.units import Family, gauss
 
 
-class Products(eqx.Module):
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class Products:
     """`envelope(x) * sum_k c[k] * prod_i units_i(x[i])[terms.members[k, i]]`."""
 
     c: np.ndarray  # (terms,)
     mix: np.ndarray  # (axes, members, members), upper triangular: from the family to an axis's own units
     envelope: Trained | None
-    terms: Terms = eqx.field(static=True)
-    family: Family = eqx.field(static=True)
-    output: int = eqx.field(static=True)
+    terms: Terms = field(metadata={"static": True})
+    family: Family = field(metadata={"static": True})
+    output: int = field(metadata={"static": True})
 
     @property
     def inner(self) -> np.ndarray:
@@ -31,6 +33,9 @@ class Products(eqx.Module):
     def over(self, members: np.ndarray, c: np.ndarray | None = None) -> Self:
         """The same units with other terms."""
         return replace(self, terms=Terms(members), c=np.zeros(len(members)) if c is None else c)
+
+    def moved(self, step: np.ndarray) -> Self:
+        return replace(self, c=self.c + step)
 
     def along(self, cloud: Cloud, wanted: Sequence[Axes]) -> np.ndarray:
         if self.envelope is None:
@@ -82,8 +87,11 @@ class Products(eqx.Module):
         for level in levels[:-1]:
             products.append(products[-1][level.parents] * values[level.factors])
         # Back down the tree, for the sum's slope by every factor: all pure derivatives follow from those.
-        slope, by_factor = np.bincount(places, self.c)[:, None], np.zeros_like(values)
-        for level, product in zip(levels[::-1], products[::-1], strict=True):
+        used, place = np.unique(levels[-1].factors, return_inverse=True)
+        last, by_factor = np.zeros((len(products[-1]), len(used))), np.zeros_like(values)
+        last[levels[-1].parents[places], place[places]] = self.c
+        slope, by_factor[used] = last @ values[used], last.T @ products[-1]
+        for level, product in zip(levels[-2::-1], products[-2::-1], strict=True):
             if order_of(wanted):
                 _add_rows(by_factor, level.factors, slope * product[level.parents])
             slope = _add_rows(np.zeros_like(product), level.parents, slope * values[level.factors])
@@ -98,6 +106,60 @@ class Products(eqx.Module):
         return np.array([derivative(axes) for axes in wanted])
 
 
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class Modulated:
+    """A trained sub-network times a few products, as for a ridge that decays in time.
+
+    Here `c` is the envelope's, and the products' weights are inner ones. The constant's stays 1.
+    """
+
+    envelope: Trained
+    factor: Products
+
+    @property
+    def c(self) -> np.ndarray:
+        return self.envelope.c
+
+    @property
+    def inner(self) -> np.ndarray:
+        return np.append(self.envelope.inner, self.factor.c[1:])
+
+    @property
+    def output(self) -> int:
+        return self.factor.output
+
+    @property
+    def whole(self) -> Products:
+        return replace(self.factor, envelope=self.envelope)
+
+    def along(self, cloud: Cloud, wanted: Sequence[Axes]) -> np.ndarray:
+        return self.whole.along(cloud, wanted)
+
+    def columns(self, cloud: Cloud, operator: Operator, inner: bool) -> np.ndarray:
+        own = self.envelope.columns(cloud, _under(self.factor, cloud, operator), inner)
+        return np.vstack([own, self.whole.columns(cloud, operator)[1:]]) if inner else own
+
+    def moved(self, step: np.ndarray) -> "Modulated":
+        own, rest = np.split(step, [self.c.size + self.envelope.inner.size])
+        return Modulated(
+            self.envelope.moved(own), self.factor.moved(np.append(0.0, rest)) if len(rest) else self.factor
+        )
+
+    def balanced(self, clouds: Sequence[Cloud]) -> "Modulated":
+        return Modulated(self.envelope.balanced(clouds), self.factor)
+
+    def widened(self, negligible: float, most: int) -> "Modulated":
+        """With a wider envelope, and the next unit along each axis whose last is not negligible."""
+        members, c = self.factor.terms.members, self.factor.c
+        is_last = (members == np.maximum(members.max(axis=0), 1)).any(axis=1) & (
+            members.max(axis=1) + 1 < most
+        )
+        rough = members[is_last & (np.abs(c) > negligible)]
+        factor = self.factor.over(np.vstack([members, rough + (rough > 0)]), np.pad(c, (0, len(rough))))
+        return Modulated(self.envelope.widened(negligible, most), factor)
+
+
 def orthonormal_mix(family: Family, profiles: np.ndarray) -> np.ndarray:
     """For each axis, combinations of the family that are orthonormal under a weight given at Gauss points."""
     nodes, weights = gauss(profiles.shape[1])
@@ -108,7 +170,7 @@ def orthonormal_mix(family: Family, profiles: np.ndarray) -> np.ndarray:
     return np.triu(np.linalg.inv(signs[:, :, None] * triangles))
 
 
-def _under(envelope: Trained, cloud: Cloud, operator: Operator) -> Operator:
+def _under(envelope: Trained | Products, cloud: Cloud, operator: Operator) -> Operator:
     """The operator that does to `v` what this one does to `envelope * v`."""
     parts = lower_derivatives(operator)
     outer = dict(zip(parts, envelope.along(cloud, parts), strict=True))

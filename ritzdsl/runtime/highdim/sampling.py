@@ -41,11 +41,13 @@ class Sampler:
     def plain(cls, system: System, kind: Kind = "uniform") -> "Sampler":
         return cls(system, edge_densities(len(system.coordinates)), kind)
 
-    def __call__(self, count: int, rng: np.random.Generator, anchors: np.ndarray | None = None) -> list[Batch]:
+    def __call__(
+        self, count: int, rng: np.random.Generator, anchors: np.ndarray | None = None
+    ) -> list[Batch]:
         """`count` points inside, and some on every part that has a condition.
 
         Uniform points in many dimensions all lie near the boundary. A few are pulled towards the `anchors`,
-        points in space, so that training does not ignore those.
+        so that training does not ignore those.
         """
         parts = [term.on for term in self.system.energy if term.on is not None]
         places = list(dict.fromkeys([*(condition.where for condition in self.system.conditions), *parts]))
@@ -54,7 +56,7 @@ class Sampler:
         for where, size in [(None, count), *((place, each) for place in places)]:
             points, normals, weights, measures = self._draw(where, size, rng)
             if anchors is not None and where is None:
-                self._anchor(points[: size // 16, : self.system.dimension], anchors, rng)
+                self._anchor(points[: size // 12], anchors, rng)
             weights /= max(1, len(weights))
             sample += [
                 Batch(
@@ -128,7 +130,7 @@ class Sampler:
         if self.system.domain is not None:
             targets = anchors[rng.integers(len(anchors), size=len(points))]
             pulled = targets + rng.random((len(points), 1)) * (points - targets)
-            inside = self.system.domain.contains(pulled)
+            inside = self.system.domain.contains(pulled[:, : self.system.dimension])
             points[inside] = pulled[inside]
 
 

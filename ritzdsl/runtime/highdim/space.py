@@ -10,7 +10,7 @@ from ritzdsl.runtime.highdim.trained import Separable, Trained
 from ritzdsl.runtime.model import Evaluable
 from ritzdsl.runtime.system import System
 from ritzdsl.runtime.units import Family, gauss
-from ritzdsl.runtime.verdict import field_size
+from ritzdsl.runtime.reports import field_size
 
 
 def family_size(system: System) -> int:

@@ -61,20 +61,22 @@ def respond(assembly: Assembly, rows: list[Row], probes: Probes, sizes: np.ndarr
     whiten = whitener(gram[np.ix_(order, order)])[:, np.argsort(order)]
     gain, degrees = whiten @ gradient, probes.degrees[order]
     inside = list(dict.fromkeys(row.batch for row in rows if row.batch.where is None))
-    found = []
+    found, smoothest = [], probes.degrees <= int(probes.degree >= 4)
     for field in assembly.system.fields:
         mass = np.zeros_like(gram)
         for component in field.components:
             values = [Row(0, b, 0 * b.weights, {component: {(): np.sqrt(b.weights)}}) for b in inside]
             mass += assembly.normal_equations(values, blocks)[0] / sizes[component] ** 2
         response = whiten @ mass @ whiten.T
+        # The error's smoothest part is in the correction. Here it would only count the sample's noise again.
+        shadow = whitener(mass[np.ix_(smoothest, smoothest)]) @ mass[smoothest] @ whiten.T
         unnoticed = np.diagonal(mass)[np.diagonal(gram) == 0].any()
         found.append(
             [
                 np.sqrt(max(0.0, gain @ response @ gain)),
                 np.inf if unnoticed else _norm(response, degrees >= 0),
                 _norm(response, degrees <= max(1, probes.degree - 2)),
-                _norm(response, degrees > probes.degree - 2),
+                _norm(response - shadow.T @ shadow, degrees > probes.degree - 2),
             ]
         )
     errors, worst, smooth, rough = np.array(found).T

@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 
 import numpy as np
+
+LAYERS = 2  # of neighbours, where one does not hold enough
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +84,46 @@ def neighbours(
     Steps of two get past the gaps that a symmetry leaves, and steps down refill the gaps that pruning left.
     """
     steps = np.kron(np.array([[1], [2], [-1]]), np.eye(len(axes), dtype=np.int8)[axes]).astype(np.int8)
-    parents = np.argsort(-sizes, kind="stable")[: max(1, 40 * count // len(steps))]
-    offered = (members[parents, None].astype(np.int8) + steps).reshape(-1, len(axes))
-    # Chance gives every neighbour its turn when there are too many to try at once.
-    promise = np.repeat(sizes[parents], len(steps)) * 10 ** rng.uniform(-2, 0, len(offered))
-    offered = offered[np.argsort(-promise, kind="stable")]
-    return novel(members, offered[(offered.min(axis=1) >= 0) & (offered.max(axis=1) < most)])[:count]
+    found, parents = members[:0], members
+    for _ in range(LAYERS):
+        best = np.argsort(-sizes, kind="stable")[: max(1, 40 * count // len(steps))]
+        offered = (parents[best, None].astype(np.int8) + steps).reshape(-1, len(axes))
+        # Chance gives every neighbour its turn when there are too many to try at once.
+        promise = np.repeat(sizes[best], len(steps)) * 10 ** rng.uniform(-2, 0, len(offered))
+        offered = offered[np.argsort(-promise, kind="stable")]
+        parents = novel(
+            np.vstack([members, found]), offered[(offered.min(axis=1) >= 0) & (offered.max(axis=1) < most)]
+        )
+        found, sizes = np.vstack([found, parents]), np.geomspace(1, 1e-4, len(parents))
+        if len(found) >= count or not len(parents):
+            break
+    return found[:count]
+
+
+def continuations(members: np.ndarray, sizes: np.ndarray, most: int, least: float) -> np.ndarray:
+    """The terms that carry on runs of falling weights along an axis, where they should weigh at least `least`."""
+    known = dict(zip(map(tuple, members.tolist()), sizes.tolist(), strict=True))
+    expected: dict[tuple[int, ...], float] = {}
+    for (place, axis), stride in product(np.argwhere(members).tolist(), (1, 2)):
+        term = members[place].tolist()
+        term[axis] -= stride
+        if known.get(tuple(term), 0.0) > sizes[place]:
+            ratio = sizes[place] / known[tuple(term)]
+            term[axis] += stride
+            for steps in range(1, 4):
+                term[axis] += stride
+                if term[axis] >= most or tuple(term) in known or sizes[place] * ratio**steps < least:
+                    break
+                expected[tuple(term)] = max(expected.get(tuple(term), 0.0), sizes[place] * ratio**steps)
+    ranked = sorted(expected, key=expected.__getitem__, reverse=True)
+    return np.array(ranked, dtype=int).reshape(-1, members.shape[1])
+
+
+def gaps(members: np.ndarray, sizes: np.ndarray, least: float) -> np.ndarray:
+    """Missing terms below those that weigh at least `least`, first those with most of them just above."""
+    places, axes = np.nonzero(members * (sizes >= least)[:, None])
+    below = np.vstack(
+        [members[places] - stride * np.eye(members.shape[1], dtype=int)[axes] for stride in (1, 2)]
+    )
+    below, support = np.unique(below[below.min(axis=1) >= 0], axis=0, return_counts=True)
+    return novel(members, below[np.argsort(-support, kind="stable")])

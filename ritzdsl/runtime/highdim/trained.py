@@ -7,33 +7,36 @@ number of axes. `columns` is an operator applied to the derivative by every weig
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
-import equinox as eqx
 import numpy as np
+from jax.tree_util import register_dataclass
 
 from ritzdsl.runtime.highdim.cloud import Axes, Cloud, Operator, is_pure, order_of
 from ritzdsl.runtime.units import Family, gauss
 
 WIDENING = 4  # members added to a function that has run out of them
-PADDING = 1.1  # how far a profile's interval reaches past the points
+TAIL = 2.5  # times as far out as the outermost fiftieth of the points
+PADDING = 1.05  # how far a profile's interval reaches past the points
 
 
-class Separable(eqx.Module):
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class Separable:
     """A product of one trained function of each axis. `c` weighs the units of the first axis."""
 
     c: np.ndarray  # (members,)
     inner: np.ndarray  # (axes - 1, members)
-    family: Family = eqx.field(static=True)
-    output: int = eqx.field(static=True)
+    family: Family = field(metadata={"static": True})
+    output: int = field(metadata={"static": True})
 
     @property
     def weights(self) -> np.ndarray:
         return np.vstack([self.c, self.inner])
 
     def along(self, cloud: Cloud, wanted: Sequence[Axes]) -> np.ndarray:
-        factors = self._factors(cloud, order_of(wanted))
+        factors = self.factors(cloud, order_of(wanted))
         others = _all_but_one(factors[0])
         return np.array(
             [
@@ -46,7 +49,7 @@ class Separable(eqx.Module):
 
     def columns(self, cloud: Cloud, operator: Operator, inner: bool) -> np.ndarray:
         order = order_of(operator)
-        factors = self._factors(cloud, order)
+        factors = self.factors(cloud, order)
         pure = np.zeros_like(factors)
         for axes in filter(is_pure, operator):
             pure[len(axes), axes[0]] = operator[axes]
@@ -61,6 +64,9 @@ class Separable(eqx.Module):
         units = cloud.table(self.family, order)[:, :used, : len(self.c)]
         return np.einsum("kip,kimp->imp", slopes[:, :used], units).reshape(-1, len(cloud))
 
+    def moved(self, step: np.ndarray) -> Self:
+        return replace(self, **_moved(self, step))
+
     def balanced(self, clouds: Sequence[Cloud]) -> Self:
         """The same function, with its size in `c`."""
         norms = np.linalg.norm(self.inner, axis=1, keepdims=True)
@@ -71,17 +77,20 @@ class Separable(eqx.Module):
         extra = _extra_members(self.weights, negligible, most)
         return replace(self, c=np.pad(self.c, (0, extra)), inner=np.pad(self.inner, ((0, 0), (0, extra))))
 
-    def _factors(self, cloud: Cloud, order: int) -> np.ndarray:
+    def factors(self, cloud: Cloud, order: int) -> np.ndarray:
+        """(order + 1, axes, points)."""
         return (self.weights[:, None] @ cloud.table(self.family, order)[:, :, : len(self.c)])[:, :, 0]
 
 
-class Composite(eqx.Module):
+@register_dataclass
+@dataclass(frozen=True, eq=False)
+class Composite:
     """A trained profile of a sum of trained functions of each axis: a ridge, a radial bump, or in between."""
 
     c: np.ndarray  # (members,) of the profile, on [-1, 1]
     inner: np.ndarray  # (axes, members)
-    family: Family = eqx.field(static=True)
-    output: int = eqx.field(static=True)
+    family: Family = field(metadata={"static": True})
+    output: int = field(metadata={"static": True})
 
     def along(self, cloud: Cloud, wanted: Sequence[Axes]) -> np.ndarray:
         terms, units = self._layers(cloud, order_of(wanted), 0)
@@ -109,9 +118,12 @@ class Composite(eqx.Module):
         by_inner[:, 0] = 0.0  # the biases only centre the sum, which `balanced` does
         return np.vstack([outer, by_inner.reshape(-1, len(cloud))])
 
+    def moved(self, step: np.ndarray) -> Self:
+        return replace(self, **_moved(self, step))
+
     def balanced(self, clouds: Sequence[Cloud]) -> Self:
         """Nearly the same function, with the sum filling the profile's interval at these points."""
-        sums = np.concatenate([self._terms(cloud, 0)[0].sum(axis=0) for cloud in clouds])
+        sums = self._sums(clouds)
         middle, half = (sums.max() + sums.min()) / 2, PADDING * np.ptp(sums) / 2
         inner = self.inner.copy()
         inner[0, 0] -= middle
@@ -127,6 +139,15 @@ class Composite(eqx.Module):
         extra = _extra_members(tails, negligible, most) // 2
         return replace(self, c=c, inner=np.pad(self.inner, ((0, 0), (0, extra))))
 
+    def tails(self, clouds: Sequence[Cloud]) -> np.ndarray:
+        """Two points where the sum is further out than random points reach. Its profile must hold there too."""
+        points = np.vstack([cloud.points for cloud in clouds])[np.argsort(self._sums(clouds))]
+        ends = np.array([points[: len(points) // 50].mean(axis=0), points[-len(points) // 50 :].mean(axis=0)])
+        return np.clip(TAIL * ends + (1 - TAIL) * points.mean(axis=0), *clouds[0].bounds.T)
+
+    def _sums(self, clouds: Sequence[Cloud]) -> np.ndarray:
+        return np.concatenate([self._terms(cloud, 0)[0].sum(axis=0) for cloud in clouds])
+
     def _terms(self, cloud: Cloud, order: int) -> np.ndarray:
         table = cloud.table(self.family, order)[:, :, : self.inner.shape[1]]
         return (self.inner[:, None] @ table)[:, :, 0]
@@ -139,6 +160,12 @@ class Composite(eqx.Module):
 
 
 Trained = Separable | Composite
+
+
+def _moved(unit: Trained, step: np.ndarray) -> dict[str, Any]:
+    """The weights after a step in `c`, and in the inner ones too if it is long enough."""
+    outer, inner = np.split(step, [len(unit.c)])
+    return {"c": unit.c + outer, "inner": unit.inner + (inner.reshape(unit.inner.shape) if len(inner) else 0)}
 
 
 def _extra_members(weights: np.ndarray, negligible: float, most: int) -> int:

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from ritzdsl.runtime.highdim.assembly import Assembly
-from ritzdsl.runtime.highdim.features import peaks
 from ritzdsl.runtime.highdim.network import SparseNetwork
 from ritzdsl.runtime.highdim.sampling import Batch, Sampler
 from ritzdsl.runtime.highdim.space import family_size
@@ -39,13 +38,14 @@ class Training(ABC):
         self.assembly = Assembly(system)
         self.sampler = Sampler.plain(system)
         self.tolerance = run.tolerance or DEFAULT_TOLERANCE
-        self.work = 0  # batches assembled, which measures effort without the clock's noise
+        self.work = 0.0  # effort so far, counted rather than timed so that a seed repeats
         self.details: dict[str, float | int | bool | str] = {}
+        self._anchors: np.ndarray | None = None
         self._samples: dict[int, list[Batch]] = {}
         self._misfits: list[float] = []
         self._best: SparseNetwork | None = None
         self._evidence: Evidence | None = None  # about the best
-        self._error_per_misfit = 0.3
+        self._error_per_misfit = 30.0 if system.modes else 0.5  # a first guess
         self._failure: Diagnosis | None = None
 
     @property
@@ -65,14 +65,12 @@ class Training(ABC):
         """Enough points for this many weights. The two latest samples keep their tables."""
         level = max(0, math.ceil(math.log(POINTS_PER_WEIGHT * weights / FEWEST_POINTS, 1.5)))
         count = 512 * round(FEWEST_POINTS * 1.5**level / 512)
-        sample = self._samples.pop(level, None) or self.sampler(
-            count, self.rng, self._anchors()
-        )
+        sample = self._samples.pop(level, None) or self.sampler(count, self.rng, self._anchors)
         self._samples = {**dict(list(self._samples.items())[-1:]), level: sample}
         return sample
 
-    def draw_from(self, sampler: Sampler) -> None:
-        self.sampler, self._samples = sampler, {}
+    def draw_from(self, sampler: Sampler, anchors: np.ndarray | None = None) -> None:
+        self.sampler, self._anchors, self._samples = sampler, anchors, {}
 
     def offer(self, model: SparseNetwork, misfit: float, activity: str) -> None:
         """Record a result, and keep it unless an earlier one is clearly better."""
@@ -106,13 +104,13 @@ class Training(ABC):
         except FloatingPointError as error:
             self._fail(str(error), "give a `guess` that keeps every function within its range")
         finally:
-            self.assembly.on_batch, self._samples = lambda: None, {}
+            self.assembly.on_batch, self._samples = lambda cost: None, {}
 
     def outcome(self) -> Outcome:
         if self._best is None:
             self._best, self._evidence = self.start(), Evidence()
         evidence = self._evidence or self._checked()
-        if self._failure is None and self._best.weight_count > 0.8 * MOST_WEIGHTS:
+        if self._failure is None and self._best.weight_count > 0.8 * MOST_WEIGHTS * max(1, self.system.modes):
             self._fail(
                 f"the network reached {self._best.weight_count} weights: the solution is too rough, or couples "
                 "too many coordinates, for this tolerance",
@@ -120,13 +118,6 @@ class Training(ABC):
             )
         diagnosis = self._failure and replace(self._failure, where=evidence.where)
         return conclude(self.system, self.run, self._best, evidence, diagnosis, self.details)
-
-    def _anchors(self) -> np.ndarray | None:
-        """The centre, the points that reports ask about, and the data's peaks. Modes need unbiased points."""
-        system, space = self.system, self.system.dimension
-        asked = [functional.at for functional in system.functionals if functional.at]
-        found = [point[:space] for point in peaks(system).get(None, ())]
-        return None if system.modes else np.array([system.bounds[:space].mean(axis=1), *asked, *found])
 
     def _checked(self) -> Evidence:
         assert self._best is not None
@@ -139,7 +130,7 @@ class Training(ABC):
     def _fail(self, why: str, remedy: str) -> None:
         self._failure = Diagnosis(self.system.fields[0].name, "", why, remedy)
 
-    def _tick(self) -> None:
-        self.work += 1
+    def _tick(self, cost: float) -> None:
+        self.work += cost
         if self.run.remaining < min(3.0, 0.1 * self.run.time_limit):
             raise OutOfTime

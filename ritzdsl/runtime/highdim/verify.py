@@ -70,7 +70,7 @@ def judge(system: System, run: Run, model: Model, unknowns: np.ndarray | None = 
 
 def examine(assembly: Assembly, function: Evaluable, run: Run, rng: np.random.Generator) -> Evidence:
     assembly = copy(assembly)
-    assembly.scales, assembly.on_batch = assembly.scales.copy(), lambda: None
+    assembly.scales, assembly.on_batch = assembly.scales.copy(), lambda cost: None
     evidence = _examine(assembly, function, BUDGETS[0], rng)
     if evidence.doubt and evidence.errors and run.remaining > 5:
         evidence = _examine(assembly, function, BUDGETS[1], rng)
@@ -79,7 +79,7 @@ def examine(assembly: Assembly, function: Evaluable, run: Run, rng: np.random.Ge
 
 def upper_misfit(rows: list[Row], explained: float = 0.0) -> float:
     """The misfit that is not `explained`, two standard errors up: a few points may carry most of it."""
-    squares = np.concatenate([row.residual**2 for row in rows])
+    squares = np.concatenate([np.zeros(1), *(row.residual**2 for row in rows)])
     spread = np.sqrt((squares**2).sum()) / max(squares.sum(), np.finfo(float).tiny)
     return float(np.sqrt(max(0.0, squares.sum() - explained) * (1 + 2 * spread)))
 

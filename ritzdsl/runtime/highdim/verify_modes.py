@@ -2,7 +2,8 @@
 
 Let `z` solve the shifted problem with a mode's residuals as data. Expanding in the true modes shows that some
 eigenvalue lies within `|z| (lambda - shift)`, and that the mode's error is at most `|z|` times the shifted
-neighbouring eigenvalue over the gap to it. The neighbours come from a second solve, among polynomials.
+neighbouring eigenvalue over the gap to it. The neighbours and `z` come from a second solve, among polynomials.
+The part of `z` that this solve cannot hold lies among the high modes, and is bounded by the residuals.
 """
 
 from copy import copy
@@ -13,7 +14,7 @@ import numpy as np
 from ritzdsl.runtime.highdim.assembly import Assembly, Row
 from ritzdsl.runtime.highdim.network import SparseNetwork
 from ritzdsl.runtime.highdim.norms import mean_products
-from ritzdsl.runtime.highdim.pencil import Pencil, sampler_under
+from ritzdsl.runtime.highdim.pencil import Modes, Pencil, sampler_under
 from ritzdsl.runtime.highdim.products import Products
 from ritzdsl.runtime.highdim.sampling import Sampler
 from ritzdsl.runtime.highdim.space import products
@@ -24,8 +25,9 @@ from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Run, Value
 from ritzdsl.runtime.units import Polynomials
 from ritzdsl.runtime.verdict import Evidence
 
-SPARE_MODES = 8
-OWN_TERMS = 300  # of the solver's terms, those that the second solve also takes
+SPARE_MODES = 12
+CHANCE = 6.0  # standard errors of a sampled overlap, with an allowance for uneven weights
+OWN_TERMS = 2000  # of the solver's terms, those that the second solve also takes
 SKIPPED = 0.02  # the share of the spectrum's spread by which the second solve may come out lower
 
 
@@ -33,28 +35,32 @@ def examine_modes(assembly: Assembly, model: SparseNetwork, run: Run, rng: np.ra
     system, block = assembly.system, model.blocks[0]
     assert isinstance(block, Products) and block.envelope is not None and system.domain is not None
     assembly = copy(assembly)
-    assembly.scales, assembly.on_batch = assembly.scales.copy(), lambda: None
+    assembly.scales, assembly.on_batch = assembly.scales.copy(), lambda cost: None
     vectors = np.array([b.c for b in model.blocks]).T
     axes = np.ones(system.dimension, dtype=bool)
     members = union(
-        complete(axes, 500 + 10 * system.modes, 16),
+        complete(axes, 350 + 10 * system.modes, 16),
         singles(axes, int(np.clip(160 // system.dimension, 3, 15))),
         block.terms.members[np.argsort(-np.abs(vectors).max(axis=1))[:OWN_TERMS]],
     )
-    count = max(2 * FEWEST_POINTS, POINTS_PER_PROBE * len(members))
+    count = max(2 * FEWEST_POINTS, 4 * len(members))
     pencil = Pencil.on(assembly, sampler_under(system, block.envelope)(count, rng))
-    values, inside, outside, rows = _residuals(pencil, block, vectors)
+    values, inside, outside, residuals, rows = _residuals(pencil, block, vectors)
     second = products(system, Polynomials(int(members.max()) + 1), members, 0, block.envelope)
-    spectrum = _spectrum(pencil, second, system.modes)
+    found = _spectrum(pencil, second, system.modes)
+    spectrum, seen = found.values, _solution_norms(pencil, second, found.whiten, residuals)
 
-    heights = values - pencil.shift
-    z = inside / (min(values[0], spectrum[0]) - pencil.shift) + outside * _boundary_amplification(pencil, rng)
-    errors, distances = z * heights, np.abs(spectrum[:, None] - values)
+    heights, outside = values - pencil.shift, outside * _boundary_amplification(pencil, rng)
+    bound = inside / (min(values[0], spectrum[0]) - pencil.shift) + outside
+    z = seen + CHANCE * bound / np.sqrt(count)  # the part that the low modes can hold
+    rest = (inside + outside * (spectrum[-1] - pencil.shift)) / np.maximum(spectrum[-1] - values, 0.0)
+    errors = heights * (z + bound * np.minimum(rest, 1.0))
+    distances = np.abs(spectrum[:, None] - spectrum[: system.modes])
     # Eigenvalues that the tolerance cannot tell apart are one repeated value, and any mix of their modes will do.
     is_same = distances <= np.maximum(2 * errors, (run.tolerance or DEFAULT_TOLERANCE) * np.abs(values) / 4)
-    is_same[np.arange(system.modes), np.arange(system.modes)] = True
-    is_same[-1] = False
-    mixing = z * np.max((spectrum[:, None] - pencil.shift) / distances, axis=0, where=~is_same, initial=1.0)
+    mixing = rest + z * np.max(
+        (spectrum[:, None] - pencil.shift) / distances, axis=0, where=~is_same, initial=1.0
+    )
     squares, uncertainty = mean_products(system, block, vectors, rng)
     unnormalised = np.abs(np.diagonal(squares) * system.domain.volume - 1) / 2 + uncertainty / 4
 
@@ -82,37 +88,45 @@ def examine_modes(assembly: Assembly, model: SparseNetwork, run: Run, rng: np.ra
 
 def _residuals(
     pencil: Pencil, block: Products, vectors: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[Row]]:
-    """Each mode's Rayleigh quotient, its relative residuals inside and on the boundary, and the last one's rows."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[np.ndarray], list[Row]]:
+    """Each mode's Rayleigh quotient and relative misfits inside and on the boundary; then all their residuals."""
     found = []
     for row, mass in zip(pencil.rows, pencil.masses, strict=True):
         roots = np.maximum(np.sqrt(row.batch.weights), 1e-300)
         plain = replace(row, operators={0: {(): roots}} if mass.operators else {})
         density = mass.operators[0][()] / roots if mass.operators else 0 * roots
-        found.append((row, density, *(vectors.T @ part.columns([block]) for part in (row, plain))))
-        row.batch.cloud.forget()
-    weight = sum((density * values**2).sum(axis=1) for _, density, _, values in found)
-    heights = sum((stiff * values).sum(axis=1) for _, _, stiff, values in found) / weight
-    norms = np.sqrt(sum((values**2).sum(axis=1) for *_, values in found))
+        found.append((density[:, None], *(part.columns([block]).T @ vectors for part in (row, plain))))
+    weight = sum((density * values**2).sum(axis=0) for density, _, values in found)
+    heights = sum((stiff * values).sum(axis=0) for _, stiff, values in found) / weight
+    norms = np.sqrt(sum((values**2).sum(axis=0) for *_, values in found))
+    residuals = [(stiff - heights * density * values) / norms for density, stiff, values in found]
     inside, outside = np.zeros((2, len(heights)))
-    for k, height in enumerate(heights):
-        rows = [replace(row, residual=stiff[k] - height * d * values[k]) for row, d, stiff, values in found]
-        pairs = list(zip(rows, (density for _, density, *_ in found), strict=True))
-        within = [
-            row.times(1 / np.sqrt(np.abs(d * weight[k]))) for row, d in pairs if row.batch.where is None
-        ]
-        on_boundary = [row.times(1 / norms[k]) for row in rows if row.batch.where is not None]
-        inside[k], outside[k] = upper_misfit(within), upper_misfit(on_boundary) if on_boundary else 0.0
-    return pencil.shift + heights, inside, outside, rows
+    for k, norm in enumerate(norms):
+        rows = [replace(row, residual=own[:, k]) for row, own in zip(pencil.rows, residuals, strict=True)]
+        pairs = zip(rows, (density[:, 0] * weight[k] for density, *_ in found), strict=True)
+        inside[k] = upper_misfit([row.times(norm / np.sqrt(np.abs(d))) for row, d in pairs if d.any()])
+        outside[k] = upper_misfit([row for row in rows if row.batch.where is not None])
+    return pencil.shift + heights, inside, outside, residuals, rows
 
 
-def _spectrum(pencil: Pencil, block: Products, wanted: int) -> np.ndarray:
-    """The lowest eigenvalues, as far as one that is clearly above the last that is wanted."""
-    count = wanted + SPARE_MODES
+def _solution_norms(
+    pencil: Pencil, block: Products, whiten: np.ndarray, residuals: list[np.ndarray]
+) -> np.ndarray:
+    """For each mode, the size of the shifted problem's solution in this block, with the residuals as data."""
+    overlaps = sum(row.columns([block]) @ own for row, own in zip(pencil.rows, residuals, strict=True))
+    solutions = whiten.T @ (whiten @ overlaps)
+    inside = (row.batch for row in pencil.rows if row.batch.where is None)
+    values = (solutions.T @ block.columns(batch.cloud, {(): np.sqrt(batch.weights)}) for batch in inside)
+    return np.sqrt(sum((part**2).sum(axis=1) for part in values))
+
+
+def _spectrum(pencil: Pencil, block: Products, wanted: int) -> Modes:
+    """The lowest modes, as far as one that is clearly above the last that is wanted."""
+    count = wanted + SPARE_MODES + pencil.assembly.system.dimension
     while True:
-        values = pencil.lowest(block, count).values
-        if values[-1] - values[wanted - 1] > 0.5 * pencil.unit or 2 * count > len(block.c):
-            return values
+        found = pencil.lowest(block, count)
+        if found.values[-1] - found.values[wanted - 1] > 0.5 * pencil.unit or 2 * count > len(block.c):
+            return found
         count *= 2
 
 
