@@ -18,7 +18,7 @@ def read_bytes(path: Path, limit: int = -1) -> bytes:
 
 
 def decoded(content: bytes) -> str:
-    """What is not UTF-8 becomes U+FFFD: harmless in a comment or a title, and refused anywhere that counts."""
+    """What is not UTF-8 becomes U+FFFD: harmless in a comment or a title, and refused where it counts."""
     return content.decode("utf-8-sig", errors="replace")
 
 

@@ -115,7 +115,9 @@ def component(context: Context, value: Value, indices: Sequence[int]) -> Tensor:
             )
         if index > size:
             raise refusal(f"{describe(operand)} has no component {index}", remedy=f"use 1 to {size}")
-    return operand[(*(index - 1 for index in indices), ...)]
+    for index in indices:
+        operand = operand[index - 1, ...]
+    return operand
 
 
 def dot(context: Context, left: Value, right: Value) -> Tensor:

@@ -149,7 +149,7 @@ def modulus(z: Entry) -> sp.Expr:
 
 
 def _log(context: Context, z: Complex) -> Entry:
-    return entry(apply(context, "log", squared_modulus(z)) / 2, argument(context, z))
+    return entry(parts(apply(context, "log", squared_modulus(z)))[0] / 2, argument(context, z))
 
 
 def _quotient(context: Context, above: str, below: str, z: Complex) -> Entry:

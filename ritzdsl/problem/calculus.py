@@ -1,6 +1,6 @@
 """Derivatives of real expressions.
 
-SymPy's `diff` allows for complex values, so it turns `abs(u / x)` into `re` and `im`, and `sign` into a delta.
+SymPy's `diff` allows for complex values: it turns `abs(u / x)` into `re` and `im`, and `sign` into a delta.
 Here everything is real, and a jump has no derivative but that of its two sides.
 """
 

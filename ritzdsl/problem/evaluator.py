@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 
 import sympy as sp
 
@@ -44,7 +45,7 @@ from ritzdsl.problem.values import (
 )
 from ritzdsl.syntax import tree
 from ritzdsl.syntax.tree import Name, Node
-from ritzdsl.text import counted
+from ritzdsl.text import counted, listed
 
 
 class Evaluator:
@@ -52,6 +53,14 @@ class Evaluator:
         self.context, self.names = context, names
         self.values: dict[Declaration, Value] = {}
         self._writer = SeriesWriter(self)
+
+    def for_text(self, text: str) -> "Evaluator":
+        """One with the same names, for another text with errors of its own."""
+        context, names = copy(self.context), copy(self.names)
+        context.lines, context.errors, names.context = text.split("\n"), [], context
+        other = Evaluator(context, names)
+        other.values = self.values
+        return other
 
     def value(self, node: Node, local: Locals = NO_LOCALS) -> Value:
         try:
@@ -167,10 +176,10 @@ class Evaluator:
             return self.values[declaration]
         if self.context.framed or declaration.word in ("let", "report"):
             raise AlreadyReported
-        cause = f"the domain, the ranges and the sizes are fixed, so they cannot depend on `{declaration.name.text}`"
+        cause = f"ranges, sizes and first guesses cannot depend on `{declaration.name.text}`"
         raise refusal(
             cause,
-            remedy="use a `let` number, or a shape such as `polygon`; for a varying size, rescale the coordinate in the equation",
+            remedy="use a `let` number or a shape; for a varying size, rescale the coordinate instead",
         )
 
     def _name(self, node: Name, local: Locals) -> Value:
@@ -186,7 +195,7 @@ class Evaluator:
                     local[base] if base in local else self.declared(self.names.declared[base])
                 )
                 if operand.size > 1:
-                    remedy = f"write `{base}[2]` for a component, or `diff({base}, {', '.join(letters)})` for the derivative"
+                    remedy = f"write `{base}[2]` for a component, or `diff({base}, {', '.join(letters)})`"
                     raise refusal(
                         f"`{base}` is a vector, so `{node.text}` could be a component or a derivative",
                         remedy=remedy,
@@ -321,13 +330,13 @@ class Evaluator:
     def _in_parameter_order(self, function: Function, arguments: Sequence[Node]) -> list[Node]:
         pairs = [(argument, tree.keyword_argument(argument)) for argument in arguments]
         named = {pair[0].text: pair[1] for _, pair in pairs if pair and pair[0].text in function.parameters}
-        listed = [argument for argument, pair in pairs if not (pair and pair[0].text in named)]
-        later = function.parameters[len(listed) :]
-        if named and (set(later) != named.keys() or len(listed) + len(named) != len(arguments)):
+        unnamed = [argument for argument, pair in pairs if not (pair and pair[0].text in named)]
+        later = function.parameters[len(unnamed) :]
+        if named and (set(later) != named.keys() or len(unnamed) + len(named) != len(arguments)):
             raise refusal(
                 "each parameter needs exactly one value", remedy=f"it is written like `{function.usage}`"
             )
-        return [*listed, *(named[name] for name in later if named)]
+        return [*unnamed, *(named[name] for name in later if named)]
 
     def _warn_of_transposed_convection(self, node: tree.Call, arguments: list[Value]) -> None:
         match node.arguments:
@@ -344,7 +353,7 @@ class Evaluator:
                     )
 
     def _value_at(self, node: tree.Call, target: Tensor, local: Locals) -> Value:
-        listed, named = [], []
+        unnamed, named = [], []
         for argument in node.arguments:
             if isinstance(argument, tree.Chain) and argument.operators == ("=",):
                 key, value = argument.operands
@@ -353,16 +362,16 @@ class Evaluator:
                     (self.declared(outer) if outer else self.value(key, local), self.value(value, local))
                 )
             else:
-                listed.append(self.value(argument, local))
+                unnamed.append(self.value(argument, local))
         self.context.span = node.span
-        return value_at(self.context, node, target, listed, named)
+        return value_at(self.context, node, target, unnamed, named)
 
     def _special(self, target: Node, allowed: Sequence[str], word: str) -> str:
         """Which of the built-ins that take `on`, `in` or `for` this is."""
         value = self.value(target) if not self.names.is_local(target) else None
         name = next((name for name in allowed if value is FUNCTIONS[name]), None)
         if name is None:
-            remedy = f"only {', '.join(f'`{name}`' for name in allowed)} can, and a declared name hides a built-in one"
+            remedy = f"only {listed(allowed)} can, and a declared name hides a built-in one"
             raise refusal(f"`{self.context.quote(target)}` cannot take `{word}`", remedy=remedy)
         return name
 

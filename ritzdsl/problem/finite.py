@@ -108,7 +108,7 @@ class DataCheck:
         return Probe(self.context, np.hstack([space, later]), normals)
 
     def _visit(self, node: sp.Basic, probe: Probe, span: Span, seen: set[sp.Basic]) -> None:
-        """Finds the largest parts that hold no field, with the points at which the `if`s above lead to them."""
+        """Finds the largest parts with no field, and the points at which the `if`s above lead to them."""
         traits = self.context.traits(node)
         if node.is_Atom or not traits.axes or node in seen or not len(probe.points):
             return
@@ -168,9 +168,9 @@ class DataCheck:
         for argument, knots in zip(table.point, table.grid.knots, strict=True):
             asked, slack = probe(argument), 1e-6 * (knots[-1] - knots[0])
             if asked.min() < knots[0] - slack or asked.max() > knots[-1] + slack:
-                farthest = asked[np.abs(asked - knots.mean()).argmax()]
+                far = asked[np.abs(asked - knots.mean()).argmax()]
                 self.context.warn(
-                    f"`{table.grid.name}` covers {knots[0]:g} to {knots[-1]:g}, but is read at {farthest:.3g}",
+                    f"`{table.grid.name}` covers {knots[0]:g} to {knots[-1]:g}, but is read at {far:.3g}",
                     self.context.origins.get(table, span),
                     "beyond its rows a table keeps its end values; add rows if that is not meant",
                 )

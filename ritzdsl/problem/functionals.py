@@ -88,7 +88,7 @@ def _check_ranges(context: Context, point: Mapping[int, sp.Expr]) -> None:
     for axis, value in point.items():
         coordinate = context.coordinates[axis]
         if not coordinate.holds(context.value_of(value)):
-            remedy = f"`{coordinate.name}` runs from {coordinate.low:g} to {coordinate.high:g}"
+            remedy = coordinate.range_in_words
             if len(context.coordinates) > 1:
                 remedy += "; a point lists space, then time, then parameters"
             raise refusal(

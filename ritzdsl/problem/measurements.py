@@ -17,7 +17,7 @@ def read_measurements(context: Context, name: String) -> Measurements:
     sheet = read_sheet(context.input_path(name.text, "data"), [*coordinates, *components])
     measured = {c: sheet.column(column) for column, c in components.items() if column in sheet.header}
     if not measured:
-        remedy = f"name the measured column {listed(components, 'or')}; its columns are {listed(filter(None, sheet.header))}"
+        remedy = f"name the measured column {listed(components, 'or')}"
         raise sheet.refusal(None, None, "no column is named after a field", remedy)
     _warn_of_near_names(context, name, sheet, [column for column in components if column not in sheet.header])
     values = np.stack(list(measured.values()), axis=1)
@@ -46,11 +46,11 @@ def _coordinate(context: Context, sheet: Sheet, axis: int, needed: np.ndarray) -
     middle = (coordinate.low + coordinate.high) / 2
     values = np.where(needed, sheet.column(coordinate.name) if needed.any() else middle, middle)
     if (empty := np.flatnonzero(np.isnan(values))).size:
-        cause = f"row {sheet.lines[empty[0]]}, column `{coordinate.name}`: a measured value has no `{coordinate.name}`"
+        cause = f"row {sheet.lines[empty[0]]}, column `{coordinate.name}`: the cell has no value"
         raise sheet.refusal(int(empty[0]), coordinate.name, cause, "fill it in, or remove the row")
     clipped = np.clip(values, coordinate.low, coordinate.high)
     if (outside := np.flatnonzero(np.abs(values - clipped) > 1e-9 * (coordinate.high - coordinate.low))).size:
-        remedy = f"`{coordinate.name}` runs from {coordinate.low:.12g} to {coordinate.high:.12g}; check the units, or remove the row"
+        remedy = f"{coordinate.range_in_words}; check the units, or remove the row"
         raise _outside(sheet, outside, coordinate.name, remedy)
     return clipped
 

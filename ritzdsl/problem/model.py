@@ -25,6 +25,10 @@ class Coordinate:
     high: float
     span: Span
 
+    @property
+    def range_in_words(self) -> str:
+        return f"`{self.name}` runs from {self.low:.12g} to {self.high:.12g}"
+
     def clipped(self, value: float) -> float:
         return min(max(value, self.low), self.high)
 

@@ -107,7 +107,7 @@ class Names:
             name = declaration.name
             first = table.setdefault(name.text, declaration)
             if first is not declaration:
-                cause = f"`{name.text}` is declared twice: first by the `{first.word}` on line {first.name.span.line}"
+                cause = f"`{name.text}` is declared twice: first on line {first.name.span.line}"
                 self.context.complain(cause, name.span, "remove one, or give it another name")
 
     def _as_derivative(self, text: str, local: Iterable[str] = ()) -> Derivative | None:
@@ -192,7 +192,7 @@ class Names:
             )
 
     def in_order(self, wanted: Iterable[Declaration]) -> list[Declaration]:
-        """The `let`s and reports that these need, each after those that it uses. Circles are reported and left out."""
+        """The `let`s and reports that these need, each after those that it uses. Circles are errors."""
         graph: dict[Declaration, list[Declaration]] = {}
         stack = list(wanted)[::-1]
         while stack:

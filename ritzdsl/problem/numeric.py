@@ -74,7 +74,7 @@ def evaluate(expression: sp.Basic, values: Mapping[sp.Symbol, ArrayLike | sp.Exp
         if node.is_Atom:
             return np.float64(node if node.is_extended_real else np.nan)
         if isinstance(node, sp.Piecewise):
-            result = np.nan
+            result = np.array(np.nan)
             for branch, condition in reversed(node.args):
                 result = np.where(value(condition), value(branch), result)
             return result

@@ -102,7 +102,7 @@ def diff(context: Context, value: Value, *steps: Value) -> Tensor:
         elif may_count and context.traits(step).is_constant:
             counts[-1], may_count = context.whole(scalar(step)), False
         else:
-            remedy = f"the coordinates are {listed(c.name for c in context.coordinates)}; write `diff(u, x)` or `diff(u, x, 2)`"
+            remedy = f"the coordinates are {listed(c.name for c in context.coordinates)}"
             raise refusal("a derivative is taken along a coordinate, and this is not one", remedy=remedy)
     if min(counts) < 0:
         raise refusal("the order of a derivative cannot be negative", remedy="use 1 or more")
@@ -222,7 +222,7 @@ def _spike(context: Context, level: sp.Expr) -> sp.Expr:
             "`delta` is Dirac's delta, a load, so a field cannot stand inside it",
             remedy="for the Laplacian write `lap(u)`",
         )
-    remedy = "write `delta(x - 0.5)`, or `delta(x - a) * delta(y - b)` for a point; spread any other load over a narrow Gaussian"
+    remedy = "write `delta(x - a)` or `delta(x - a) * delta(y - b)`; make any other load a narrow Gaussian"
     if traits.flags & ~Has.JUMP or len(traits.open_axes) != 1:
         raise refusal("a `delta` takes one coordinate minus a fixed number", remedy=remedy)
     coordinate = context.coordinates[traits.open_axes[0]]
@@ -232,7 +232,5 @@ def _spike(context: Context, level: sp.Expr) -> sp.Expr:
     position = -level.xreplace({coordinate.symbol: sp.S.Zero}) / slope
     if not coordinate.holds(context.value_of(position)):
         cause = f"this load, at {coordinate.name} = {context.value_of(position):g}, is outside the domain"
-        raise refusal(
-            cause, remedy=f"`{coordinate.name}` runs from {coordinate.low:g} to {coordinate.high:g}"
-        )
+        raise refusal(cause, remedy=coordinate.range_in_words)
     return sp.DiracDelta(coordinate.symbol - position, evaluate=False) / sp.Abs(slope)

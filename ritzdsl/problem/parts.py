@@ -49,14 +49,14 @@ def instant(context: Context, condition: sp.Basic) -> Literal["first", "last"] |
         abs(first), abs(last)
     ):
         return "first" if abs(times[0] - first) < abs(times[0] - last) else "last"
-    remedy = f"`{name}` runs from {first:g} to {last:g}; values at other times go in a `data` file"
+    remedy = f"{coordinate.range_in_words}; values at other times go in a `data` file"
     raise refusal(
         "a condition in time holds at the first or the last time, and this is neither", remedy=remedy
     )
 
 
 class Parts:
-    """Works on the domain with its breaks, whose boundary rule has points in every stretch that a part can have."""
+    """The domain has its breaks, so its boundary rule has points in every stretch that a part can have."""
 
     def __init__(self, context: Context, domain: Domain) -> None:
         self.context, self.domain = context, domain
@@ -97,7 +97,7 @@ class Parts:
         return On(Plane.at(radial, 0.0, self.domain.dimension))
 
     def selected(self, part: Part) -> np.ndarray:
-        return part.selects(self.domain, self.probe.points, self.probe.normals)
+        return part.selects(self.domain, self.probe.points, np.asarray(self.probe.normals))
 
     def part(self, condition: sp.Basic, others: sp.Basic) -> Part:
         """The part that a condition names, where `rest` is all but the `others`."""
@@ -114,16 +114,12 @@ class Parts:
             return part
         alternatives = condition.args if isinstance(condition, sp.Or) else (condition,)
         names_axis = any(
-            self._lies_in_axis(self._converted(a, others)) for a in alternatives if not a.has(REST)
+            self._lies_in(self._converted(a, others), self._axis) for a in alternatives if not a.has(REST)
         )
         return part if names_axis else ~self._axis if part == Boundary() else part & ~self._axis
 
-    def _lies_in_axis(self, part: Part) -> bool:
-        return (
-            self._axis is not None
-            and self.selected(part).any()
-            and not self.selected(part & ~self._axis).any()
-        )
+    def _lies_in(self, part: Part, axis: Part) -> bool:
+        return bool(self.selected(part).any() and not self.selected(part & ~axis).any())
 
     def _is_empty(self, condition: sp.Basic, others: sp.Basic) -> bool:
         if self.selected(self._stated(condition, others)).any():
@@ -192,10 +188,7 @@ class Parts:
             and context.traits(condition.rhs).is_constant
         ):
             subject = f"`{condition.lhs} = {context.value_of(condition.rhs):.12g}`"
-        remedy = "; ".join(
-            f"`{c.name}` runs from {c.low:g} to {c.high:g}"
-            for c in (context.coordinates[a] for a in axes[:3])
-        )
+        remedy = "; ".join(context.coordinates[axis].range_in_words for axis in axes[:3])
         if set(axes) & set(domain.periodic):
             remedy = "periodic faces are not boundary: remove this condition, or the `periodic`"
         elif (
@@ -205,7 +198,7 @@ class Parts:
                 "`and` needs both at once: join faces with `or`, and fix a single point with `constraint`"
             )
         elif any(isinstance(node, NamedPart) for node in nodes(condition)):
-            remedy = "a shape names the stretch of the boundary that runs along its edge; `inside(SHAPE)` names the stretch within it"
+            remedy = "a shape names the boundary along its edge; `inside(SHAPE)` names that within it"
         return refusal(
             f"{subject} selects no part of the boundary",
             remedy=remedy or "name one by a condition such as `x = 0`",

@@ -33,7 +33,7 @@ def value_at(
         remedy = as_product
         is_named = isinstance(call.target, tree.Name) and name not in (c.name for c in context.coordinates)
         if is_named and (axes := context.traits(target).open_axes):
-            remedy += f"; for its value at a point, name the coordinates: `{name}({context.coordinates[axes[0]].name} = ...)`"
+            remedy += f"; for a value, write `{name}({context.coordinates[axes[0]].name} = ...)`"
         raise refusal(f"`{name}` is {describe(target)}, not a function", remedy=remedy)
     pairs = [pair for coordinate, value in named for pair in _named(context, coordinate, value)]
     for value in (*values, *(value for _, value in pairs)):
@@ -51,7 +51,7 @@ def value_at(
     point = {axis: value for axis, value in pairs if value != context.coordinates[axis].symbol}
     moving = [value for value in point.values() if not context.traits(value).is_constant]
     if moving and context.traits(target).flags & (Has.FIELD | Has.FUNCTIONAL):
-        cause = f"a field's value is taken at a fixed point, but this one depends on {context.dependence(moving[0])}"
+        cause = f"a value is taken at a fixed point, but this depends on {context.dependence(moving[0])}"
         raise refusal(cause, remedy=as_product if len(values) == 1 else "give numbers for the coordinates")
     return fixed(context, target, point) if point else target
 

@@ -128,7 +128,9 @@ def in_space(context: Context, value: Value) -> Shape:
     """A shape that has the domain's dimension."""
     shape = as_shape(value)
     if dimension_of(shape) != len(context.space()):
-        cause = f"this shape has {counted(dimension_of(shape), 'dimension')}, but the domain has {context.dimension}"
+        cause = (
+            f"this has {counted(dimension_of(shape), 'dimension')}, but the domain has {context.dimension}"
+        )
         raise refusal(cause, remedy="give it one coordinate for each of the domain's")
     return shape
 

@@ -99,7 +99,7 @@ def _as_near_name(
         return f"did you mean `{same_letters}`? Names are case-sensitive"
     if called and (other := OTHER_SPELLINGS.get(text) or OTHER_SPELLINGS.get(text.lower())):
         return f"write `{other}`"
-    if other := OTHER_WAYS.get(text) or (len(text) > 1 and OTHER_WAYS.get(text.lower())):
+    if other := OTHER_WAYS.get(text if len(text) == 1 else text.lower()):
         return other
     near = nearest(text, [*declared, *builtins])
     return f"did you mean `{near}`?" if near else None

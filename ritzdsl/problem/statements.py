@@ -37,7 +37,8 @@ _MISPLACED = {
     ),
     Has.PINNED: (
         "a field at another time, or along a line, cannot stand in {}",
-        "give all the coordinates of space and no others; for a value at the first or last time use `on`, and to join two faces use `periodic`",
+        "give all the coordinates of space and no others; "
+        "for a value at the first or last time use `on`, and to join two faces use `periodic`",
     ),
 }
 
@@ -174,7 +175,7 @@ class Statements:
         for row in rows:
             traits = self.context.traits(row)
             if traits.axes & bits(range(self.context.dimension)) or traits.flags & Has.FIELD:
-                remedy = "take a value at a point, `u(0, 0)`, or an `integral`; what holds everywhere is an `equation`"
+                remedy = "use a value, `u(0, 0)`, or an `integral`; what holds everywhere is an `equation`"
                 raise refusal(
                     "a constraint fixes one number, but this varies from point to point", remedy=remedy
                 )
@@ -198,7 +199,7 @@ class Statements:
         self.ons.append(On(condition, span, tuple(equalities), frozenset(fields)))
 
     def _constrained(self, item: Equality) -> set[str]:
-        """The fields that a condition is about: a traction is about the displacement, though it holds the temperature."""
+        """The fields that a condition is about. A traction may hold a temperature, but is not about it."""
         found = set()
         for left, right in zip(*(side.flat for side in self._sides(item)), strict=True):
             jets = self._jets(left) or self._jets(right)
@@ -266,7 +267,7 @@ class Statements:
                 : 1 + isinstance(left, Complex)
             ]:
                 if not isinstance(jet, Jet) or jet.axes or jet.at:
-                    remedy = f"the fields are {listed(f.name for f in self.context.fields)}; an unknown's guess is written `unknown k = 1`"
+                    remedy = "name a field or a component; an unknown's guess is written `unknown k = 1`"
                     raise refusal(
                         f"`{word}` is for a field, and `{self.context.quote(item.left)}` is not one",
                         item.left.span,

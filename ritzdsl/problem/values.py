@@ -1,11 +1,11 @@
 """What an expression can stand for while a file is read.
 
-A number, vector or matrix is a NumPy array of entries, and an entry is a real SymPy expression or a pair of them.
+A number, vector or matrix is a NumPy array of entries: real SymPy expressions, or pairs of them.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -46,9 +46,9 @@ class NamedPart(BooleanFunction):
 
 REST = NamedPart(Held("rest", None))
 
-Entry = sp.Expr | Complex
-Tensor = np.ndarray
-Value = Tensor | Boolean | Shape | Function | str
+Entry: TypeAlias = sp.Expr | Complex
+Tensor: TypeAlias = np.ndarray
+Value: TypeAlias = Tensor | Boolean | Shape | Function | str
 Locals = Mapping[str, Value]  # a function's parameters, and the counters of sums
 NO_LOCALS: Locals = {}
 
@@ -140,7 +140,7 @@ def as_tensor(value: Value, wanted: str = "a number, vector or matrix") -> Tenso
 
 
 def as_entry(value: Value) -> Entry:
-    """In one dimension a gradient is a vector of one, and that passes for a scalar, as a scalar does for it."""
+    """A vector of one, such as a gradient in one dimension, passes for a scalar."""
     operand = as_tensor(value, "a scalar")
     if operand.size != 1:
         raise mismatch("a scalar", value, "take one component, as in `v[1]`, or the length, `norm(v)`")

@@ -211,7 +211,7 @@ def _statement_word(stop: Stop) -> Diagnostic | None:
     elif meant:
         remedy = f"did you mean `{meant}`, as in `{STATEMENT_FORMS[meant]}`?"
     else:
-        remedy = "start with one such as `let`, `equation` or `on`; if the last line goes on, an operator is missing"
+        remedy = "start with one such as `let` or `equation`; to go on with the last line, add an operator"
     return stop.error(f"`{_shown(token)}` is not a statement word", remedy)
 
 

@@ -6,10 +6,8 @@ from fractions import Fraction
 
 from ritzdsl.errors import Span
 
-node = dataclass(frozen=True, eq=False, repr=False)
 
-
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Node:
     span: Span
 
@@ -20,43 +18,43 @@ class Node:
                     yield item
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Number(Node):
     value: Fraction
     imaginary: bool = False
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Name(Node):
     text: str
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class String(Node):
     text: str
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Vector(Node):
     """`(a, b)`"""
 
     items: tuple[Node, ...]
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Interval(Node):
     """`[a, b]`"""
 
     items: tuple[Node, ...]
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Unary(Node):
     operator: str
     operand: Node
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Chain(Node):
     """Operands joined by operators of one precedence. It is flat, so that a long sum is not a deep tree."""
 
@@ -64,32 +62,32 @@ class Chain(Node):
     operators: tuple[str, ...]
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Power(Node):
     base: Node
     exponent: Node
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class If(Node):
     condition: Node
     then: Node
     otherwise: Node
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Index(Node):
     target: Node
     indices: tuple[Node, ...]
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Call(Node):
     target: Node
     arguments: tuple[Node, ...]
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Restricted(Node):
     """`integral(body on region)` or `integral(body in region)`."""
 
@@ -99,14 +97,14 @@ class Restricted(Node):
     region: Node
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Loop(Node):
     name: Name
     first: Node
     last: Node
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Series(Node):
     """`sum(body for i in 1..n)`"""
 
@@ -115,13 +113,13 @@ class Series(Node):
     loops: tuple[Loop, ...]
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Equality(Node):
     left: Node
     right: Node
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Extent(Node):
     """`names in region`"""
 
@@ -129,7 +127,7 @@ class Extent(Node):
     region: Node
 
 
-@node
+@dataclass(frozen=True, eq=False, repr=False)
 class Statement(Node):
     """`qualifier` is the part of an `on`, or the `complex` of a `field`."""
 

@@ -11,7 +11,13 @@ from ritzdsl.problem.walk import find, substituted
 
 SQUARE = "domain x in [0, 1], y in [0, 1]\nfield u\n"
 POISSON = SQUARE + "equation -lap(u) = 1\non boundary: u = 0\n"
-HEAT = "domain x in [0, 1]\ntime t in [0, 2]\nfield u\nequation u_t = u_xx\non boundary: u = 0\non t = 0: u = x\n"
+HEAT = """domain x in [0, 1]
+time t in [0, 2]
+field u
+equation u_t = u_xx
+on boundary: u = 0
+on t = 0: u = x
+"""
 VECTOR = "domain x in [0, 1], y in [0, 1]\nfield u[2]\non boundary: u = 0\n"
 
 
