@@ -75,3 +75,12 @@ def clipped_mesh(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     cells = cells[(np.abs(volumes) > 1e-11) & ~in_notch]
     used, renumbered = np.unique(cells, return_inverse=True)
     return points[used], renumbered.reshape(cells.shape)
+
+
+def surface(grid: Grid) -> np.ndarray:
+    """(triangles, 3, axes): the skin of a solid, anticlockwise when seen from outside."""
+    points, cells = clipped_mesh(grid)
+    faces = cells[:, [[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]]].reshape(-1, 3)
+    keys = np.ravel_multi_index(tuple(np.sort(faces, axis=1).T), (len(points),) * 3)
+    _, first, uses = np.unique(keys, return_index=True, return_counts=True)
+    return points[faces[first[uses == 1]]]

@@ -104,12 +104,17 @@ def test_a_domain_shows_its_parts_and_materials(space, tmp_path):
         on x = 0: u = 1
         on rest: dn(u) = 2 - u"""
     figure = draw_domain(Source(text, "a.ritz", tmp_path).problem)
-    assert sorted(key(figure.axes[0])) == [
+    assert sorted(key(figure.axes[-1])) == [
         "line 2: u = 1",
         "line 3: dn(u) = 2 - u",
         "material 1",
         "material 2",
     ]
+
+
+def test_periodic_faces_are_no_part_of_the_boundary(tmp_path):
+    text = "domain x in [0, 1], y in [0, 1]  periodic x  field u  equation lap(u) = 1  on boundary: u = 0"
+    assert key(draw_domain(Source(text, "a.ritz", tmp_path).problem).axes[0]) == ["line 1: u = 0", "periodic"]
 
 
 def test_with_nothing_free_there_is_nothing_to_draw(modes):

@@ -48,7 +48,8 @@ def test_a_loaded_result_equals_the_saved_one(disk_solution, disk_result):
 def test_the_folder_is_all_that_is_needed(tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/k.csv").write_text("x,k\n0,2\n1,4\n")
-    text = 'domain x in [0, 1] field u let k = table("in/k.csv") let a = 1 equation u_xx = 0 on boundary: u = a * x'
+    text = """domain x in [0, 1]  field u  let k = table("in/k.csv")  let a = 1
+        equation u_xx = 0  on boundary: u = a * x"""
     ritzdsl.solve(text=text, folder=tmp_path, set={"a": 3}, out=tmp_path / "first")
     (tmp_path / "in/k.csv").unlink()
     ritzdsl.load((tmp_path / "first").rename(tmp_path / "moved")).save(tmp_path / "again")

@@ -1,6 +1,7 @@
 """The picture of a problem before any solve: its shape, parts, normals and materials. It needs no JAX."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,19 @@ import sympy as sp
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+from scipy.spatial import KDTree
 
 from ritzdsl.errors import refusal
 from ritzdsl.geometry import Domain, Part
 from ritzdsl.layout import Layout
 from ritzdsl.problem.model import Problem
 from ritzdsl.problem.numeric import evaluate
+from ritzdsl.results.clipping import surface
 from ritzdsl.results.grid import Grid
 from ritzdsl.results.pictures.figure import DOTS_PER_INCH, INK, literal, sheet
 from ritzdsl.results.pictures.outline import frame, outline, panel_size
@@ -26,6 +31,8 @@ FILLS = np.array(
     [(0.92, 0.92, 0.92), *np.array(colormaps["Pastel1"](range(8)))[[1, 4, 2, 3, 0, 5, 6, 7], :3]]
 )
 ARROWS = 36
+KEY_WIDTH = 3.0  # inches
+ELEVATION, AZIMUTH = 25, -55
 
 
 def draw_domain(problem: Problem) -> Figure:
@@ -33,7 +40,7 @@ def draw_domain(problem: Problem) -> Figure:
         raise refusal("only a domain of 1, 2 or 3 space dimensions can be drawn", remedy="leave out --plot")
     draw = (draw_interval, draw_plane, draw_solid)[problem.domain.dimension - 1]
     key: list[Any] = []
-    panel = draw(problem, problem.domain, key)
+    panel = draw(problem, replace(problem.domain, periodic=()), key)  # periodic faces are drawn too
     for data in problem.data:
         places = np.unique(data.points[:, : problem.domain.dimension], axis=0).T
         places = [*places, 0 * places[0]] if len(places) == 1 else places
@@ -53,11 +60,15 @@ def parts(
     for place, condition in enumerate(conditions):
         assert isinstance(condition.where, Part)
         selected[:, place] = condition.where.selects(problem.domain, points, normals)
+    joined = np.abs(normals[:, list(problem.domain.periodic)]).sum(axis=1) > 0.5
+    selected[joined] = False
+    selected[:, -1] = joined
     sets, members = np.unique(~selected, axis=0, return_inverse=True)
     for number, missing in enumerate(sets):
-        spans = [conditions[place].span for place in np.flatnonzero(~missing)]
+        spans = [conditions[place].span for place in np.flatnonzero(~missing[:-1])]
         label = "\n".join(literal(f"line {span.line}: {excerpt(lines, span)}") for span in spans)
-        colour = f"C{number}" if spans else "grey"
+        label = label if missing[-1] else "periodic"
+        colour = f"C{number}" if label else "grey"
         key.append(Line2D([], [], color=colour, linewidth=3, label=label or "no condition stated"))
         yield members.ravel() == number, colour
 
@@ -96,18 +107,17 @@ def filled(problem: Problem, grid: Grid, key: list) -> tuple[np.ndarray, np.ndar
 
 
 def draw_interval(problem: Problem, domain: Domain, key: list) -> Any:
-    _, (panel,) = sheet(1, 1, 6.4, 1.8)
+    _, (panel,) = sheet(1, 1, 5 + KEY_WIDTH, 1.8)
     low, high = domain.low[0], domain.high[0]
     _, colours = filled(problem, space_grid(problem, 1001), key)
     panel.imshow(colours[None], extent=(low, high, -0.3, 0.3), aspect="auto", interpolation="nearest")
     ends = domain.boundary_quadrature(1)
     assert ends.normals is not None
+    reach = 0.06 * (high - low) * ends.normals
     for chosen, colour in parts(problem, ends.points, ends.normals, key):
         x = ends.points[chosen, 0]
         panel.vlines(x, -0.3, 0.3, colour, linewidth=3)
-        draw_arrows(
-            panel, *(np.column_stack([a[chosen], 0 * x]) for a in (ends.points, ends.normals)), colour
-        )
+        draw_arrows(panel, *(np.column_stack([a[chosen], 0 * x]) for a in (ends.points, reach)), colour)
     margin = 0.08 * (high - low)
     panel.set(xlim=(low - margin, high + margin), ylim=(-1, 1), yticks=[])
     panel.set_xlabel(literal(problem.coordinates[0].name))
@@ -117,7 +127,8 @@ def draw_interval(problem: Problem, domain: Domain, key: list) -> Any:
 
 def draw_plane(problem: Problem, domain: Domain, key: list) -> Any:
     grid = space_grid(problem, 501)
-    _, (panel,) = sheet(1, 1, *panel_size(grid, 20))
+    width, height = panel_size(grid, 20)
+    _, (panel,) = sheet(1, 1, width + KEY_WIDTH, height)
     inside, colours = filled(problem, grid, key)
     image = colours.reshape(*grid.shape, 3).transpose(1, 0, 2)
     panel.imshow(image, extent=tuple(grid.layout.bounds[:2].ravel()), origin="lower")
@@ -141,35 +152,71 @@ def draw_plane(problem: Problem, domain: Domain, key: list) -> Any:
         along = np.cumsum(lengths[chosen])
         count = max(1, round(ARROWS * along[-1] / lengths.sum()))
         picked = np.flatnonzero(chosen)[np.searchsorted(along, (np.arange(count) + 0.5) / count * along[-1])]
-        draw_arrows(panel, points[picked], normals[picked] * stretch, colour)
+        draw_arrows(panel, points[picked], 0.05 * unit(normals[picked] * stretch) * stretch, colour)
     return panel
 
 
-def draw_arrows(panel: Axes, points: np.ndarray, normals: np.ndarray, colour: str) -> None:
-    directions = normals / np.linalg.norm(normals, axis=1, keepdims=True)
-    style: dict[str, Any] = {"units": "inches", "scale_units": "inches", "scale": 5, "width": 0.014}
-    panel.quiver(*points.T, *directions.T, color=colour, zorder=5, **style)
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def draw_arrows(panel: Axes, points: np.ndarray, arrows: np.ndarray, colour: str) -> None:
+    style: dict[str, Any] = {
+        "angles": "xy",
+        "scale_units": "xy",
+        "scale": 1,
+        "units": "inches",
+        "width": 0.014,
+    }
+    panel.quiver(*points.T, *arrows.T, color=colour, zorder=5, **style)
 
 
 def draw_solid(problem: Problem, domain: Domain, key: list) -> Any:
-    """The surface as a see-through cloud, so that cavities show."""
-    panel: Any = Figure(figsize=(6, 5.5), dpi=DOTS_PER_INCH).add_subplot(projection="3d")
-    sides = np.maximum(domain.high - domain.low, domain.size / 8)
-    panel.set_box_aspect(sides, zoom=0.9)
-    skin = domain.sample_boundary(6000, kind="sobol")
+    """From outside; and without its near side, which shows the far side, cavities and materials."""
+    extent = domain.high - domain.low
+    stretch = extent / np.maximum(extent, domain.size / 8) * domain.size
+    triangles = surface(space_grid(problem, 33))[..., :3]
+    drawn = triangles / stretch
+    facing = unit(np.cross(drawn[:, 1] - drawn[:, 0], drawn[:, 2] - drawn[:, 0]))
+    up, round_ = np.radians([ELEVATION, AZIMUTH])
+    eye = np.array([np.cos(up) * np.cos(round_), np.cos(up) * np.sin(round_), np.sin(up)])
+
+    # A part is known only on the true boundary, so each triangle takes the colour of the nearest point of it.
+    skin = domain.sample_boundary(20_000)
     assert skin.normals is not None
+    normals, colours, picked = unit(skin.normals * stretch), np.zeros((len(skin), 3)), []
     for chosen, colour in parts(problem, skin.points, skin.normals, key):
-        panel.scatter(*skin.points[chosen].T, s=3, color=colour, linewidths=0)
-        picked = np.flatnonzero(chosen)[: max(3, round(ARROWS * chosen.mean()))]
-        arrows = 0.12 * skin.normals[picked] * (domain.high - domain.low) * domain.size / sides
-        panel.quiver(*skin.points[picked].T, *arrows.T, color=colour, linewidth=1.2)
-    body = domain.sample(4000, kind="sobol").points
-    colours = materials(problem, body, key)
-    other = (colours != FILLS[0]).any(axis=1)
-    panel.scatter(*body[other].T, s=25, c=colours[other], linewidths=0)
-    for axis, coordinate in zip("xyz", problem.coordinates, strict=False):
-        panel.set(
-            **{f"{axis}label": literal(coordinate.name), f"{axis}lim": (coordinate.low, coordinate.high)}
+        colours[chosen] = to_rgb(colour)
+        picked += list(np.flatnonzero(chosen)[: max(6, round(2 * ARROWS * chosen.mean()))])
+    tree = KDTree(np.hstack([skin.points / stretch, normals / 20]))
+    nearest = tree.query(np.hstack([drawn.mean(axis=1), facing / 20]))[1]
+    shades = (0.4 + 0.6 * colours[nearest]) * (0.6 + 0.4 * np.abs(facing @ [0.25, -0.55, 0.8]))[:, None]
+
+    figure = Figure(figsize=(10, 5), dpi=DOTS_PER_INCH)
+    for place, (title, side) in enumerate([("from outside", 1), ("without its near side", -1)], 1):
+        panel: Any = figure.add_subplot(
+            1, 2, place, projection="3d", proj_type="ortho", computed_zorder=False
         )
-    panel.locator_params(nbins=4)
+        panel.view_init(ELEVATION, AZIMUTH)
+        panel.set_box_aspect(extent / stretch, zoom=0.9)
+        panel.set_title(title, fontsize=11)
+        shown = side * facing @ eye > 0
+        panel.add_collection3d(
+            Poly3DCollection(triangles[shown], facecolors=shades[shown], antialiased=False)
+        )
+        for axis, coordinate in zip("xyz", problem.coordinates, strict=False):
+            panel.set(
+                **{f"{axis}label": literal(coordinate.name), f"{axis}lim": (coordinate.low, coordinate.high)}
+            )
+        panel.locator_params(nbins=3)
+
+    # Only the normals that can be seen: towards the eye, with nothing in the way.
+    rays = skin.points[picked, None] + np.linspace(0.02, 2, 100)[:, None] * eye * stretch
+    seen = np.array(picked, dtype=int)[(normals[picked] @ eye > 0) & ~domain.contains(rays).any(axis=1)]
+    outside: Any = figure.axes[0]
+    outside.quiver(*skin.points[seen].T, *(0.1 * normals[seen] * stretch).T, color=INK, linewidth=0.9)
+    body = domain.sample(8000).points
+    fills = materials(problem, body, key)
+    other = (fills != FILLS[0]).any(axis=1)
+    panel.scatter(*body[other].T, s=12, c=fills[other], linewidths=0, zorder=3)
     return panel

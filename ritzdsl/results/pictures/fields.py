@@ -119,7 +119,8 @@ def draw_maps(shown: list[Quantity], planes: list[Sample], lines: list[Sample]) 
     for row, (quantity, mode) in enumerate(rows):
         own = [plane for plane in planes if plane.mode == mode]
         maps = axes[row * each :][: len(own)]
-        scale = panels.Scale.of(np.concatenate([quantity.values(plane) for plane in own]))
+        is_mode = bool(mode) and len(quantity.columns) == 1
+        scale = panels.Scale.of(np.concatenate([quantity.values(plane) for plane in own]), is_mode)
         for panel, plane in zip(maps, own, strict=True):
             grid = plane.grid
             edge = frame(panel, grid, edge_of(grid))
@@ -139,7 +140,7 @@ def draw_maps(shown: list[Quantity], planes: list[Sample], lines: list[Sample]) 
             filled, ax=maps, ticks=MaxNLocator(6, steps=[1, 2, 5]), pad=0.04 / len(maps), aspect=22
         )
         bar.ax.tick_params(labelsize=9)
-        bar.ax.ticklabel_format(scilimits=(-3, 5), useMathText=True)
+        bar.ax.ticklabel_format(scilimits=(-3, 5), useOffset=False, useMathText=True)
         bar.ax.yaxis.set_offset_position("left")
         if lines:
             curves = [line for line in lines if line.mode == mode]

@@ -26,7 +26,8 @@ def literal(text: str) -> str:
 def sheet(count: int, columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
     """`count` panels, each of this size in inches, row after row."""
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(columns * width, rows * height), dpi=DOTS_PER_INCH, layout="compressed")
+    figure = Figure(figsize=(columns * width, rows * height), dpi=DOTS_PER_INCH)
+    figure.set_layout_engine("compressed", w_pad=0.1, h_pad=0.08)
     panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)

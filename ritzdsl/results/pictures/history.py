@@ -31,7 +31,7 @@ def draw_history(solution: "Solution") -> Figure:
         seconds, values = steps.T
         panel.plot(seconds, values, marker="o" if len(steps) < 60 else "", markersize=4)
         panel.set_title(TITLES[name], fontsize=11)
-        panel.set_xlabel("seconds")
+        panel.set(xlabel="seconds")
         panel.grid(alpha=0.25)
         if values.max() > 0 and (name == "error" or values.max() > 30 * values.min() > 0):
             panel.set_yscale("log")

@@ -11,7 +11,6 @@ from scipy.ndimage import distance_transform_edt
 
 from ritzdsl.layout import SLACK, Measured
 from ritzdsl.results.grid import Grid
-from ritzdsl.results.pictures.figure import INK
 
 LEVELS = 24
 MOST_MARKERS = 1500
@@ -24,7 +23,7 @@ class Scale(NamedTuple):
     extend: Any
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Scale":
+    def of(cls, values: np.ndarray, signed: bool = False) -> "Scale":
         """Centred on zero where both signs matter. A singular spike does not get the whole range."""
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         least, lower, upper, most = np.percentile(values, [0, 0.2, 99.8, 100])
@@ -32,7 +31,7 @@ class Scale(NamedTuple):
         low = lower if lower - least > spread > 0 else least
         high = upper if most - upper > spread > 0 else most
         extend = ("neither", "min", "max", "both")[(low > least) + 2 * (high < most)]
-        if signed := min(-low, high) > 0.25 * max(-low, high) > 0:
+        if signed := signed or min(-low, high) > 0.25 * max(-low, high) > 0:
             low, high = -max(-low, high), max(-low, high)
         margin = ROUNDING * (high - low)
         if high - low <= 1e-9 * abs(high):
@@ -40,6 +39,9 @@ class Scale(NamedTuple):
         levels = np.asarray(
             MaxNLocator(LEVELS, steps=[1, 2, 2.5, 5]).tick_values(low + margin, high - margin)
         )
+        if signed:  # zero lies in a white band, not between a red one and a blue one
+            half = (levels[1] - levels[0]) / 2
+            levels = np.append(levels - half, levels[-1] + half)
         return cls(levels, "RdBu_r" if signed else "viridis", extend)
 
 
@@ -69,7 +71,9 @@ def draw_streamlines(panel: Axes, grid: Grid, across: np.ndarray, up: np.ndarray
     width, height = (np.ptp(knots) for knots in grid.knots.values())
     stretch = np.sqrt(width / height) if panel.get_aspect() == 1 else 1
     density = (0.8 * stretch, 0.8 / stretch)
-    found = panel.streamplot(*grid.knots.values(), u, v, density, linewidth=0.6, color="white", arrowsize=0.7)
+    found = panel.streamplot(
+        *grid.knots.values(), u, v, density, linewidth=0.6, color="white", arrowsize=0.7, minlength=0.25
+    )
     found.lines.set_clip_path(edge)
 
 
@@ -89,4 +93,6 @@ def draw_measured(panel: Axes, measured: Measured, filled: ContourSet) -> None:
     """In the colours of the map, so that a poor fit stands out."""
     size = 22 if len(measured.values) < 300 else 7
     colours = filled.to_rgba(measured.values)
-    panel.scatter(*measured.points.T, size, colours, edgecolors=INK, linewidths=0.4, zorder=4, clip_on=False)
+    panel.scatter(
+        *measured.points.T, size, colours, edgecolors="white", linewidths=size / 30, zorder=4, clip_on=False
+    )
