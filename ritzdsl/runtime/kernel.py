@@ -28,7 +28,9 @@ class Kernel:
     ) -> None:
         """With `gradients`, the rows are each function's derivatives by the jets instead of its value."""
         self.slots, self.chunk = slots, chunk
-        self._edges = np.cumsum([0, len(system.coordinates), len(slots), system.dimension, system.scalar_count])
+        self._edges = np.cumsum(
+            [0, len(system.coordinates), len(slots), system.dimension, system.scalar_count]
+        )
         self._bound = [system.bind(function, slots) for function in functions]
         self._gradients = gradients
         self._sizes: list[int] = []

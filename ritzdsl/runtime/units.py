@@ -47,6 +47,11 @@ class Sines:
     mix: np.ndarray
     series: Series | None = None
 
+    @property
+    def rounding(self) -> np.ndarray:
+        """The error that cancellation leaves in each output."""
+        return 1e-16 * np.where(self.phases > 0, 1, np.minimum(self.frequencies, 1)) @ np.abs(self.mix)
+
     def table(self, points: np.ndarray, order: int) -> np.ndarray:
         if order == 0:
             return (np.sin(np.multiply.outer(points, self.frequencies) + self.phases) @ self.mix)[None]
@@ -78,7 +83,9 @@ def sines(size: int, seed: int) -> Sines:
     mix = columns[:, None] * np.linalg.inv(rows[:, None] * moments[:size] * columns) * rows
     expansion = np.vstack([np.eye(size), moments[size:] @ mix])
     untangle = np.triu(np.linalg.inv(np.linalg.cholesky(expansion.T @ expansion).T))
-    return Sines(frequencies, np.where(rank % 2, 0.0, np.pi / 2), mix @ untangle, Series(expansion @ untangle))
+    return Sines(
+        frequencies, np.where(rank % 2, 0.0, np.pi / 2), mix @ untangle, Series(expansion @ untangle)
+    )
 
 
 def family(size: int, seed: int | None) -> Series:

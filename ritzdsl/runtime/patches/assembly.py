@@ -71,7 +71,9 @@ def residual(space: Space, terms: list[Term], rows: list[np.ndarray]) -> np.ndar
             total[:, space.offsets[block.patch] : space.offsets[block.patch + 1]] += local.reshape(batch, -1)
         for side in (1, -1) if site.shared.any() else ():
             here = site.shared & (site.side == side)
-            space.traces(total)[:, site.trace[here]] += (by_point[here] @ term.test.traces[here]).swapaxes(0, 1)
+            space.traces(total)[:, site.trace[here]] += (by_point[here] @ term.test.traces[here]).swapaxes(
+                0, 1
+            )
         space.scalars(total)[...] += np.tensordot(values, term.test.scalars, axes=2)
     return total
 

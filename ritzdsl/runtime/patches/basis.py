@@ -12,8 +12,8 @@ from ritzdsl.runtime.units import family, sines
 
 Derivatives = tuple[tuple[int, ...], ...]  # each a sorted tuple of axes; the first is (), the value
 
-SPARE_UNITS = 3  # a cut patch leaves out each family's roughest outputs, whose rounding it would amplify
-ROUNDING_SHARE = 1e-4  # the most of a cut patch's function that may be rounding error
+SPARE_UNITS = 4  # a cut patch leaves out each family's roughest outputs, whose rounding it would amplify
+ROUNDING_SHARE = 0.1  # the most of a cut patch's function that may be rounding error
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,9 @@ class Basis:
         factors = []
         for axis, units in enumerate(self.units):
             order = max(d.count(axis) for d in derivatives)
-            factors.append(family(units, self.seed).table(points[:, axis], order)[..., self.products[:, axis]])
+            factors.append(
+                family(units, self.seed).table(points[:, axis], order)[..., self.products[:, axis]]
+            )
         table = np.ones((len(points), len(derivatives), len(self.products)))
         for column, derivative in enumerate(derivatives):
             for axis, factor in enumerate(factors):
@@ -56,16 +58,17 @@ class Basis:
     def restricted(self, part: Measure) -> "Basis":
         """Orthonormal on `part`, in the same order, less the functions that vanish there to rounding."""
         weighted = self.table(part.points, ((),))[:, 0] * np.sqrt(part.weights / part.weights.sum())[:, None]
-        rounding = np.full(len(self), 1e-15)
+        rounding = np.full(len(self), 1e-13)  # the tables themselves must keep some digits
         for axis, units in enumerate(self.units if self.seed is not None else ()):
-            rounding += 1e-16 * np.abs(sines(units, self.seed).mix).max(axis=0)[self.products[:, axis]]
+            rounding += sines(units, self.seed).rounding[self.products[:, axis]]
         triangle = np.linalg.qr(np.vstack([weighted, np.diag(rounding / ROUNDING_SHARE)]), mode="r")
         mix = np.triu(np.linalg.inv(triangle)) * np.sign(np.diag(triangle))
         kept = np.linalg.norm(rounding[:, None] / ROUNDING_SHARE * mix, axis=0) < 0.5
         mix = mix[:, kept]
         values = weighted @ mix
         mix = mix @ np.triu(np.linalg.inv(np.linalg.cholesky(values.T @ values).T))
-        depth = self.depth[kept] - max(0.0, self.depth[kept].min() - 0.5)
+        # Past the first function that is left out, the rest are all as good as the roughest.
+        depth = self.depth[kept] - min(self.depth[~kept].max(initial=0), self.depth[0] - 4)
         smooth = max(1, min(int(kept[: self.smooth].sum()), int((depth > 1).sum())))
         return replace(self, depth=depth, shares=self.shares[kept], smooth=smooth, mix=mix)
 

@@ -55,11 +55,11 @@ def subdivide(cell: Cell, choose: Callable[[Cell], tuple[int, float] | None]) ->
     return leaves
 
 
+def most_central(cell: Cell, planes: Sequence[tuple[int, float]]) -> tuple[int, float] | None:
+    crossing = [plane for plane in planes if cell.spans(*plane)]
+    return max(crossing, key=lambda p: min(p[1] - cell.low[p[0]], cell.high[p[0]] - p[1]), default=None)
+
+
 def split_at(cell: Cell, planes: Sequence[tuple[int, float]]) -> list[Cell]:
     """Split along every plane that crosses the cell, the most central first so that the tree is balanced."""
-
-    def central(cell: Cell) -> tuple[int, float] | None:
-        crossing = [plane for plane in planes if cell.spans(*plane)]
-        return max(crossing, key=lambda p: min(p[1] - cell.low[p[0]], cell.high[p[0]] - p[1]), default=None)
-
-    return subdivide(cell, central)
+    return subdivide(cell, lambda part: most_central(part, planes))

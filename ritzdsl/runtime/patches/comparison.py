@@ -22,7 +22,11 @@ class Difference:
         squares = np.tensordot(weights, difference**2, 1) * (site.weights / site.weights.sum())[:, None]
         relative = np.nan_to_num(squares @ sizes**-2.0, nan=np.inf)
         shares = np.bincount(site.owners, relative)
-        return Difference(squares.sum(axis=0), shares.max(), site.points[(relative * (site.owners == shares.argmax())).argmax()])
+        return Difference(
+            squares.sum(axis=0),
+            shares.max(),
+            site.points[(relative * (site.owners == shares.argmax())).argmax()],
+        )
 
 
 def remainder(ours: float, theirs: float) -> float:
@@ -35,6 +39,10 @@ def unseen(roughness: Roughness) -> float:
     return float(np.linalg.norm(roughness.slip) + 0.1 * np.linalg.norm(roughness.local))
 
 
-def by_field(system: System, squares: np.ndarray, sizes: np.ndarray, factor: float, floor: float) -> dict[str, float]:
+def by_field(
+    system: System, squares: np.ndarray, sizes: np.ndarray, factor: float, floor: float
+) -> dict[str, float]:
     relative = squares / sizes**2
-    return {f.name: float(factor * np.sqrt(relative[list(f.components)].sum()) + floor) for f in system.fields}
+    return {
+        f.name: float(factor * np.sqrt(relative[list(f.components)].sum()) + floor) for f in system.fields
+    }

@@ -57,11 +57,15 @@ class Ledger:
 
     @cached_property
     def definitions(self) -> dict[int, int]:
-        return dict(zip(self.functionals, self.multipliers if self.least_squares else self.functionals, strict=False))
+        return dict(
+            zip(self.functionals, self.multipliers if self.least_squares else self.functionals, strict=False)
+        )
 
     @cached_property
     def constraints(self) -> list[int]:
-        return self.multipliers[len(self.functionals) :] if self.least_squares else self.free + self.multipliers
+        return (
+            self.multipliers[len(self.functionals) :] if self.least_squares else self.free + self.multipliers
+        )
 
 
 class Couplings:
@@ -85,7 +89,9 @@ class Couplings:
 
     @cached_property
     def _load_sites(self) -> list[tuple[Load, Site]]:
-        return [(load, self._probe(load.at)) for load in self.operator.system.loads if not self.on_faces(load)]
+        return [
+            (load, self._probe(load.at)) for load in self.operator.system.loads if not self.on_faces(load)
+        ]
 
     def _probe(self, at: tuple[tuple[int, float], ...]) -> Site:
         """A site on the set where some axes are fixed, measured along the others."""
@@ -127,7 +133,10 @@ class Couplings:
         rows = self.operator.rows([load.strength], site, state, linearise)
         if not linearise:
             return rows, None
-        test, radial = self.operator.zero(state, site, 1, test=True), self.region.domain and self.region.domain.radial
+        test, radial = (
+            self.operator.zero(state, site, 1, test=True),
+            self.region.domain and self.region.domain.radial,
+        )
         test.jets[:, 0, load.component, 0] = 1 if radial is None else 2 * np.pi * site.points[:, radial]
         return rows, test
 
@@ -135,7 +144,9 @@ class Couplings:
         """The integral's share of `scalar - integral = 0` and, in least squares, its multiplier's pull."""
         (site, mask), equation = self._functional_sites[index], self.ledger.definitions[index]
         integrand = self.operator.rows([self.ledger.functionals[index].integrand], site, state, linearise)
-        rows = Rows.stack([integrand.masked(mask), self.operator.scalar_rows(state, site, [equation], linearise)])
+        rows = Rows.stack(
+            [integrand.masked(mask), self.operator.scalar_rows(state, site, [equation], linearise)]
+        )
         if not linearise:
             return rows, None
         test = self.operator.zero(state, site, 2, test=True)

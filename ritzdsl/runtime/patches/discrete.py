@@ -111,8 +111,12 @@ class Discrete(ABC):
         for column, load in enumerate(loads):
             ((axis, position),) = load.at
             near = np.abs(site.points[:, axis] - position) < 4 * self.region.grain[axis]
-            halves[site.shared & near & (site.normals[:, axis] != 0), keys.index((load.component, ())), column] = 0.5
-        strengths = self.operator.rows([load.strength for load in loads], site, state, fluxes.slope is not None)
+            halves[
+                site.shared & near & (site.normals[:, axis] != 0), keys.index((load.component, ())), column
+            ] = 0.5
+        strengths = self.operator.rows(
+            [load.strength for load in loads], site, state, fluxes.slope is not None
+        )
         both = Rows.stack([fluxes, strengths.masked(halves.any(axis=1))])
         return both.combined(np.concatenate([matrix, halves], axis=2))
 
@@ -142,11 +146,15 @@ class Discrete(ABC):
     def active(self) -> np.ndarray:
         """(surface points, the conditions' rows)."""
         conditions = self.operator.conditions
-        masks = np.array([self.holds(c) for c in conditions], bool).reshape(len(conditions), len(self.space.surface.weights))
+        masks = np.array([self.holds(c) for c in conditions], bool).reshape(
+            len(conditions), len(self.space.surface.weights)
+        )
         if not conditions:
             return masks.T
         kernel = self.operator.kernel([*self._fluxes, *(condition.residual for condition in conditions)])
-        return np.repeat(masks, [rows.stop - rows.start for rows in kernel.rows[len(self._fluxes) :]], axis=0).T
+        return np.repeat(
+            masks, [rows.stop - rows.start for rows in kernel.rows[len(self._fluxes) :]], axis=0
+        ).T
 
     def normal_powers(self, normals: np.ndarray) -> np.ndarray:
         """(points, derivatives): each derivative of (n . x)^k / k!, for k its own order."""

@@ -2,22 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
-
 
 from ritzdsl.runtime.audit import audit
 from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Outcome, Run
 from ritzdsl.runtime.patches.discrete import Unsuited
-from ritzdsl.runtime.patches.marching import March
-from ritzdsl.runtime.patches.method import Method, OutOfTime
+from ritzdsl.runtime.patches.method import OutOfTime
 from ritzdsl.runtime.patches.network import PatchNetwork
-from ritzdsl.runtime.patches.operator import Operator
-from ritzdsl.runtime.patches.refinement import Refiner
-from ritzdsl.runtime.patches.steady import Steady
+from ritzdsl.runtime.patches.solvers import Solver, make_solver
 from ritzdsl.runtime.patches.stops import Stop
 from ritzdsl.runtime.patches.tiles import Tiled
 from ritzdsl.runtime.system import System
@@ -27,27 +21,11 @@ LOWEST_AIM = 3e-13  # the sine families are themselves no better than this
 FRUITLESS_ROUNDS = 3
 
 
-class Solver(Protocol):
-    unknowns: np.ndarray
-
-    @property
-    def function(self) -> Tiled | None:
-        """The latest solution."""
-
-    @property
-    def reached(self) -> float:
-        """Its roughness."""
-
-    def fit(self, aim: float) -> None: ...
-
-    def verify(self, accuracy: float) -> Evidence: ...
-
-
 class Trainer:
     def __init__(self, system: System, run: Run, objective: str = "galerkin") -> None:
         self.system, self.run, self.objective = system, run, objective
         self.tolerance = run.tolerance or DEFAULT_TOLERANCE
-        self.aim = max(LOWEST_AIM, min(self.tolerance, 1e-3))
+        self.aim = max(LOWEST_AIM, min(self.tolerance, 1e-2) / (2 * MARGIN))
         self.exhausted = False
         self._stop: Stop | None = None
         self._best: tuple[Tiled, Evidence] | None = None
@@ -56,18 +34,7 @@ class Trainer:
         self._audit = audit(system)
 
     def _make(self, objective: str) -> Solver:
-        system = self.system
-        marching = system.time is not None and objective != "residual"
-        operator = Operator(system, marching)
-        method = Method(operator, objective, self.run.seed, self.run)
-        found = self._audit.features
-        features = np.array([(f.low, f.high) for f in found]).reshape(-1, 2, len(system.coordinates)).swapaxes(1, 2)
-        refiner = Refiner(operator.region, self.aim, int(operator.orders[..., 1].max()), features)
-        earlier = self.run.start
-        start = (lambda points: earlier.derivatives(points, [()])[:, 0]) if earlier else None
-        if marching:
-            return March(method, refiner)
-        return Steady(method, refiner, start)
+        return make_solver(self.system, self.run, objective, self.aim, self._audit)
 
     def fit(self) -> None:
         """Take Newton's steps for `c`, and add sub-networks where the solution is rough, until the aim is met."""
@@ -90,7 +57,11 @@ class Trainer:
             self._stop, self.exhausted = Stop("unseen"), True
             evidence = replace(evidence, doubt=self._stop.diagnosis(self.system.fields[0].name))
         function = self._solver.function
-        self.run.record("verified", sum(tile.c.size for tile in function.tiles), evidence.error if evidence.errors else None)
+        self.run.record(
+            "verified",
+            sum(tile.c.size for tile in function.tiles),
+            evidence.error if evidence.errors else None,
+        )
         if self._best is None or evidence.error < self._best[1].error or evidence.shows(self.tolerance):
             self._best = function, evidence
         self._errors.append(evidence.error)

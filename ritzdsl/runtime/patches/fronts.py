@@ -31,7 +31,9 @@ class Elimination:
         self.space = space
         surface = space.surface
         shared = {b.patch: surface.trace[b.points][: b.shared] for b in surface.blocks}
-        self._entries = [unknowns(space, k, shared.get(k, np.zeros(0, int))) for k in range(len(space.patches))]
+        self._entries = [
+            unknowns(space, k, shared.get(k, np.zeros(0, int))) for k in range(len(space.patches))
+        ]
         self._users = np.bincount(np.concatenate(self._entries), minlength=space.size)
         # A pressure's level is free inside any closed set of traces, so only the root can fix it.
         self._users[space.levels[:, list(space.kind.reduced)]] += 1
@@ -61,7 +63,9 @@ class Elimination:
         order = np.argsort(~done, kind="stable")
         moved = np.split(np.argsort(order)[places], np.cumsum([len(part[0]) for part in parts[:-1]]))
         pivots = int(done.sum())
-        self.fronts.append(Front(entries[order], pivots, list(zip(own, moved, strict=False)), moved[len(own) :]))
+        self.fronts.append(
+            Front(entries[order], pivots, list(zip(own, moved, strict=False)), moved[len(own) :])
+        )
         return entries[order][pivots:], uses[order][pivots:]
 
     def _turn(self, index: int, depth: int) -> int:
@@ -84,7 +88,9 @@ class Factors:
             matrix = np.zeros((len(rates), size, size), powers.dtype)
             for index, places in front.patches:
                 block = jacobian_block(space, terms, index, len(places))
-                _add(matrix, places, block if len(block) == 1 == len(rates) else np.tensordot(powers, block, 1))
+                _add(
+                    matrix, places, block if len(block) == 1 == len(rates) else np.tensordot(powers, block, 1)
+                )
             for places in front.children:
                 _add(matrix, places, remainders.pop())
             remainders.append(self._eliminate(front, matrix))
@@ -103,7 +109,9 @@ class Factors:
         factors = [self._factor(block[:, :n].T, overwrite_a=True)[:2] for block in top]
         across = top[:, :, n:]
         if across.size:
-            across = np.stack([self._solve(*lu, b, trans=1)[0] for lu, b in zip(factors, across, strict=True)])
+            across = np.stack(
+                [self._solve(*lu, b, trans=1)[0] for lu, b in zip(factors, across, strict=True)]
+            )
         down = matrix[:, n:, :n].copy()
         self._steps.append((front.entries[:n], front.entries[n:], rows[:, None], factors, across, down))
         return matrix[:, n:, n:] - down @ across
@@ -128,7 +136,9 @@ def _add(matrix: np.ndarray, places: np.ndarray, block: np.ndarray) -> None:
     if 24 * len(starts) > len(places):
         matrix[:, places[:, None], places] += block
         return
-    runs = [(slice(a, b), slice(places[a], places[a] + b - a)) for a, b in zip(starts, starts[1:], strict=False)]
+    runs = [
+        (slice(a, b), slice(places[a], places[a] + b - a)) for a, b in zip(starts, starts[1:], strict=False)
+    ]
     for source, target in runs:
         for other_source, other_target in runs:
             matrix[:, target, other_target] += block[:, source, other_source]

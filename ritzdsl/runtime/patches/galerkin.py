@@ -77,7 +77,9 @@ class Galerkin(Discrete):
         """The rows are the jumps, the normal fluxes and the conditions."""
         site, count = self.space.surface, len(self.shared)
         entries, conditions = self.surface_rows(state, rate is not None)
-        jets = self.operator.jet_rows(state, site, list(zip(self.component, self.column, strict=True)), rate is not None)
+        jets = self.operator.jet_rows(
+            state, site, list(zip(self.component, self.column, strict=True)), rate is not None
+        )
         fluxes = self.normal_fluxes(entries, self.shared, state)
         rows = Rows.stack([self.less_traces(jets, state), fluxes, conditions])
         if rate is None:
@@ -90,8 +92,12 @@ class Galerkin(Discrete):
         # A condition is met by changing a normal derivative: a shared one jumps, any other moves the flux.
         repair = self._repairs(conditions, rate)
         flux_slopes[..., self.component, self.column] = 0
-        test.jets[:, 2 * count :] = np.einsum("pck,pkjd->pcjd", repair[..., self.component, self.column], jumps.jets)
-        test.jets[:, 2 * count :, self.component, self.column] += np.einsum("pcjd,pkjd->pck", repair, flux_slopes)
+        test.jets[:, 2 * count :] = np.einsum(
+            "pck,pkjd->pcjd", repair[..., self.component, self.column], jumps.jets
+        )
+        test.jets[:, 2 * count :, self.component, self.column] += np.einsum(
+            "pcjd,pkjd->pck", repair, flux_slopes
+        )
         jumps.jets[~site.shared] = 0
         self._test_fluxes(test[count : 2 * count], conditions)
         return rows, test
@@ -99,7 +105,9 @@ class Galerkin(Discrete):
     def _test_fluxes(self, test: Linear, conditions: Rows) -> None:
         """The strong form holds the fluxes already."""
 
-    def _test_jumps(self, test: Linear, entries: np.ndarray, fluxes: np.ndarray, state: State, rate: float) -> None:
+    def _test_jumps(
+        self, test: Linear, entries: np.ndarray, fluxes: np.ndarray, state: State, rate: float
+    ) -> None:
         normals, column = self.space.surface.normals, self.operator.column
         for (e, derivative), rows in self.flux_rows.items():
             for direction, row in enumerate(rows if (e, derivative) in self.shared else ()):
@@ -109,7 +117,10 @@ class Galerkin(Discrete):
                     orderings = set(permutations(axes)) if len(axes) <= self.structure.halves[j] else set()
                     for order in orderings:
                         for k, axis in enumerate(order):
-                            jump, by = self.shared.index((j, order[k + 1 :])), tuple(sorted(tested + order[:k]))
+                            jump, by = (
+                                self.shared.index((j, order[k + 1 :])),
+                                tuple(sorted(tested + order[:k])),
+                            )
                             if by in column:
                                 coefficient = (-1) ** k * normals[:, axis] * entries[:, row, j, index]
                                 test.jets[:, jump, e, column[by]] -= coefficient / len(orderings)
@@ -123,7 +134,9 @@ class Galerkin(Discrete):
         site, values, traced = self.space.surface, self.values, self.traced
         powers, stiffness = self.normal_powers(site.normals), site.stiffness[:, None, None]
         orders = np.array([len(axes) for axes in self.operator.derivatives])
-        first, second = ((fluxes[:, :, traced] * (powers * (orders == k))[:, None, None]).sum(-1) for k in (1, 2))
+        first, second = (
+            (fluxes[:, :, traced] * (powers * (orders == k))[:, None, None]).sum(-1) for k in (1, 2)
+        )
         diffusion, dispersion, bending = first[:, values], second[:, values], np.zeros_like(first[:, values])
         for k, (e, axes) in enumerate(self.shared):
             if axes:
@@ -133,13 +146,19 @@ class Galerkin(Discrete):
         diffusion = diffusion + 1e-13 * largest
         upwind, sense = self._transport(test, diffusion, powers * (orders == 1), state, rate)
         dispersion = np.abs(dispersion) * sense * (bending == 0)
-        on_values = PENALTY * (stiffness * diffusion + stiffness**3 * bending / 2) + upwind + stiffness**2 * dispersion / 4
+        on_values = (
+            PENALTY * (stiffness * diffusion + stiffness**3 * bending / 2)
+            + upwind
+            + stiffness**2 * dispersion / 4
+        )
         on_slopes = PENALTY * stiffness * bending + dispersion
         penalty = np.zeros((len(site.weights), len(self.shared), len(self.shared)))
         for row, (e, tested) in enumerate(self.shared):
             for jump, (j, axes) in enumerate(self.shared):
                 if axes == tested:
-                    penalty[:, row, jump] = (on_slopes if axes else on_values)[:, traced.index(e), traced.index(j)]
+                    penalty[:, row, jump] = (on_slopes if axes else on_values)[
+                        :, traced.index(e), traced.index(j)
+                    ]
         return penalty
 
     def _transport(
@@ -147,7 +166,9 @@ class Galerkin(Discrete):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Test the jumps for first derivatives. Gives the upwind penalty, and the sign of each equation."""
         site, traced = self.space.surface, self.traced
-        equations = self.operator.rows(self.equations, site, state, True)[np.argsort(self.operator.tests).tolist()]
+        equations = self.operator.rows(self.equations, site, state, True)[
+            np.argsort(self.operator.tests).tolist()
+        ]
         transport = (_folded(equations, rate)[:, :, traced] * normal[:, None, None]).sum(-1)
         self._test_transport(test, transport)
         measure = diffusion
@@ -176,7 +197,9 @@ class Galerkin(Discrete):
             symbol = (slopes * (powers * here)[:, None, None]).sum(-1)
             size = np.abs(symbol).max(axis=-1, initial=0)
             leads = size > 1e-8 * np.abs(slopes * here).max(axis=(-1, -2), initial=0)
-            direction = (symbol / np.where(leads, size, 1)[..., None])[..., None] * (powers * here)[:, None, None]
+            direction = (symbol / np.where(leads, size, 1)[..., None])[..., None] * (powers * here)[
+                :, None, None
+            ]
             directions[leads] = direction[leads]
         response = np.einsum("pcjd,pkjd->pck", slopes, directions)
         diagonal = np.einsum("pcc->pc", response)
@@ -184,7 +207,9 @@ class Galerkin(Discrete):
         shift = np.where(diagonal == 0, 1, 1e-10 * diagonal)[..., None] * np.eye(diagonal.shape[1])
         inverse = np.linalg.inv(response + shift)
         independent = np.einsum("pck,pkc->p", inverse, response)
-        if ((diagonal == 0) & slopes.any(axis=(2, 3))).any() or (independent > self.structure.halves.sum() + 0.5).any():
+        if ((diagonal == 0) & slopes.any(axis=(2, 3))).any() or (
+            independent > self.structure.halves.sum() + 0.5
+        ).any():
             raise Unsuited
         self._check_ends(independent)
         self._repair = np.zeros((len(self.active), *slopes.shape[1:]))
@@ -213,7 +238,9 @@ class Galerkin(Discrete):
         # What no change of the jets can mend: conditions that contradict each other, or have no slope.
         left = np.abs(np.einsum("pck,bpk->bpc", self._blind, conditions))
         scale = np.einsum("pcjd,bpjd->bpc", np.abs(self._condition_slopes), np.abs(state.jets(site)[0]))
-        gaps[(left > 1e-6 * np.abs(conditions) + 1e-9 * scale.max(axis=(0, 1), initial=0)).any(axis=-1)] = np.inf
+        gaps[(left > 1e-6 * np.abs(conditions) + 1e-9 * scale.max(axis=(0, 1), initial=0)).any(axis=-1)] = (
+            np.inf
+        )
         return gaps
 
 

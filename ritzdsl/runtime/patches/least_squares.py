@@ -45,7 +45,9 @@ class LeastSquares(Discrete):
                 matrix[in_space, row, j] = 0
                 matrix[in_space, row, j, -1] = site.side[in_space]
             matrix[:, row] *= (order < self._orders_across[:, j])[:, None, None]
-        matrix = np.concatenate([matrix[..., :-1].reshape(*matrix.shape[:2], len(pairs)), matrix[..., -1]], axis=2)
+        matrix = np.concatenate(
+            [matrix[..., :-1].reshape(*matrix.shape[:2], len(pairs)), matrix[..., -1]], axis=2
+        )
         jumps = Rows.stack([jets, fluxes]).combined(matrix * site.shared[:, None, None])
         return Rows.stack([self.less_traces(jumps, state), conditions])
 
@@ -67,9 +69,15 @@ class LeastSquares(Discrete):
     def _norm(self, rows: Rows) -> np.ndarray:
         """(points, rows): each row's size for a relative change of 1 in the fields, at the patch's scale."""
         wavenumbers = self._wavenumbers[rows.site.owners]
-        gains = np.stack([wavenumbers[:, list(axes)].prod(axis=1) for axes in self.operator.derivatives], axis=1)
+        gains = np.stack(
+            [wavenumbers[:, list(axes)].prod(axis=1) for axes in self.operator.derivatives], axis=1
+        )
         norm = np.einsum("pmjd,pd,j->pm", np.abs(rows.slopes.jets[:, :, 0]), gains, self._sizes)
-        return np.where(norm > 0, norm + 1e-8 * np.median(norm, axis=0), np.where(rows.slopes.traces.any(axis=2), 1, np.inf))
+        return np.where(
+            norm > 0,
+            norm + 1e-8 * np.median(norm, axis=0),
+            np.where(rows.slopes.traces.any(axis=2), 1, np.inf),
+        )
 
     def _test(self, rows: Rows, norm: np.ndarray) -> Linear:
         """Weighted so that the sum of squares is like the error's energy norm."""
@@ -90,7 +98,9 @@ class LeastSquares(Discrete):
     def imbalance(self, state: State) -> float:
         """The equations' residual, relative to their terms. A best fit exists even where no solution does."""
         rows = self.operator.rows(self.equations, self.space.interior, state, True)
-        terms = np.einsum("pmjd,pjd->pm", np.abs(rows.slopes.jets[:, :, 0]), np.abs(state.jets(rows.site)[0, 0]))
+        terms = np.einsum(
+            "pmjd,pjd->pm", np.abs(rows.slopes.jets[:, :, 0]), np.abs(state.jets(rows.site)[0, 0])
+        )
         reach = np.array([np.prod(1 / self.region.extent[list(axes)]) for axes in self.operator.derivatives])
         terms += np.einsum("pmjd,d,j->pm", np.abs(rows.slopes.jets[:, :, 0]), reach, self._sizes)
         weights = rows.site.weights

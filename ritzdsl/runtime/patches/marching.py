@@ -23,6 +23,7 @@ from ritzdsl.runtime.units import sines
 from ritzdsl.runtime.verdict import Evidence
 
 TIME_SLACK = 3.0  # a tail in time overstates the error by more than one in space
+SLIVER = 6  # error that diffuses away counts in full once it lasts 1 / SLIVER of the time span
 JUMP = 2e-3  # a tail this large on a patch of a first-order system is a jump in the solution
 
 
@@ -74,7 +75,13 @@ class March:
         cells = self._fit_initial_values(stepper, refiner)
         time, since, length = self.first, self.first, self.span / (8 if self.region.axes else 32)
         seen: Moments | None = None
-        floor, trouble, began, refinements = np.zeros(self.method.operator.components), None, self.run.seconds, 0
+        floor, trouble, began, refinements = (
+            np.zeros(self.method.operator.components),
+            None,
+            self.run.seconds,
+            0,
+        )
+        running = floor
         for stop in self._stops():
             while (left := abs(stop - time)) > 1e-13 * self.span:
                 self.method.tick()
@@ -84,20 +91,30 @@ class March:
                     raise trouble or Stop("blow-up", place(self.system, (), np.zeros(0), time))
                 local = refiner.during(time, time + self.sign * length)
                 cells = local.seeing_features(cells)
-                slab = stepper.solve(cells, time, self.sign * length, floor, 3e-3 * aim)
+                slab = stepper.solve(cells, time, self.sign * length, np.maximum(floor, running), 3e-3 * aim)
                 if not math.isfinite(slab.error):
                     length /= 3
                     continue
                 elapsed = abs(time - self.first) + length
                 moments = seen.blend(slab.moments, length / elapsed) if seen else slab.moments
-                sizes = np.maximum(slab.scales.sizes(moments), floor * (seen is None))
+                sizes = np.maximum(slab.scales.sizes(moments), floor)
                 # What diffuses away within a sliver of the time span hardly counts in the whole.
-                discount = min(1.0, math.sqrt(20 * (abs(time - since) + length) / self.span)) if self._diffuses(slab) else 1.0
+                discount = (
+                    min(1.0, math.sqrt(SLIVER * (abs(time - since) + length) / self.span))
+                    if self._diffuses(slab)
+                    else 1.0
+                )
                 roughness = slab.roughness(sizes)
-                in_time, in_space = slab.time_roughness(sizes) * discount / (TIME_SLACK * aim), roughness.total * discount / aim
+                in_time, in_space = (
+                    slab.time_roughness(sizes) * discount / (TIME_SLACK * aim),
+                    roughness.total * discount / aim,
+                )
                 if seen is None and in_time < 0.03 / aim:
+                    # A first slab that is too long still shows how large fields that start from rest will be.
                     floor = np.maximum(floor, 0.3 * sizes * math.sqrt(length / self.span))
-                change = float(np.clip(0.8 * (in_time + 1e-30) ** (-1 / (len(slab.stages.nodes) - 1)), 0.2, 3))
+                change = float(
+                    np.clip(0.8 * (in_time + 1e-30) ** (-1 / (len(slab.stages.nodes) - 1)), 0.2, 3)
+                )
                 if self._has_jump(roughness) and not trouble:
                     trouble = Stop("shock", place(self.system, self.region.axes, roughness.centre, time))
                     aim = max(aim, 1e-2)
@@ -106,20 +123,38 @@ class March:
                 if in_time > 1.5 or (in_space > 3 and not trouble):
                     length *= min(change, 1)
                     continue
-                stretches.append(Stretch(time, slab.length, cells, slab.function(), discount * roughness.total + aim * in_time, discount))
-                stepper.last, seen, floor, refinements = slab, moments, sizes, 0
+                stretches.append(
+                    Stretch(
+                        time,
+                        slab.length,
+                        cells,
+                        slab.function(),
+                        roughness.total + aim * in_time / discount,
+                        discount,
+                    )
+                )
+                stepper.last, seen, running, refinements = slab, moments, sizes, 0
                 time += slab.length
                 if not trouble:
                     cells = local.grown(roughness, 0.3 * aim / discount) if in_space > 1 else cells
                     cells = local.thinned(cells, roughness, aim / discount)
                 length *= change if not 0.9 < change < 1.3 else 1
                 if self.run.seconds > (self.run.history[-1].seconds if self.run.history else 0) + 0.5:
-                    self.run.record(f"marching: {100 * elapsed / self.span:.0f}% of the time span", slab.space.weights)
+                    self.run.record(
+                        f"marching: {100 * elapsed / self.span:.0f}% of the time span", slab.space.weights
+                    )
                 spent = self.run.seconds - began
-                if spent > 0.3 * self.run.remaining and spent * (self.span / elapsed - 1) > 3 * self.run.remaining:
+                speeding_up = len(stretches) < 8 or length > 2 * abs(stretches[-8].length)
+                if (
+                    not speeding_up
+                    and spent > 0.3 * self.run.remaining
+                    and spent * (self.span / elapsed - 1) > 3 * self.run.remaining
+                ):
                     if self.function:
                         raise OutOfTime
-                    trouble = trouble or Stop("too slow", place(self.system, self.region.axes, roughness.centre, time))
+                    trouble = trouble or Stop(
+                        "too slow", place(self.system, self.region.axes, roughness.centre, time)
+                    )
                     aim, began = min(30 * aim, 0.1), self.run.seconds
             time = since = stop
         if trouble:
@@ -163,15 +198,30 @@ class March:
             during = sorted((stretch.start, stretch.start + stretch.length))
             for tile in stretch.function.tiles:
                 c = np.moveaxis(tile.c.reshape(*tile.c.shape[:-1], count + 1, -1), -2, axis)
-                boxes = (np.insert(box.reshape(-1, 2), axis, during, axis=0) for box in (tile.cell, tile.frame))
+                boxes = (
+                    np.insert(box.reshape(-1, 2), axis, during, axis=0) for box in (tile.cell, tile.frame)
+                )
                 tiles.append(Tile(*boxes, tile.label, np.ascontiguousarray(c)))
         if not stretches or not self._done(stretches):
             box = self.system.bounds.copy()
-            box[axis] = sorted((stretches[-1].start + stretches[-1].length if stretches else self.first, self.final))
-            tiles.append(Tile(box, box, 0, np.full((1,) * len(box) + (self.method.operator.components,), np.nan)))
+            box[axis] = sorted(
+                (stretches[-1].start + stretches[-1].length if stretches else self.first, self.final)
+            )
+            tiles.append(
+                Tile(box, box, 0, np.full((1,) * len(box) + (self.method.operator.components,), np.nan))
+            )
         return Tiled.seeded(tiles, seed, self.region.domain)
 
-    def _follow(self, stepper: Stepper, stretch: Stretch, cells: list[Cell], start: float, length: float, floor: np.ndarray, accuracy: float) -> tuple[Slab, np.ndarray]:
+    def _follow(
+        self,
+        stepper: Stepper,
+        stretch: Stretch,
+        cells: list[Cell],
+        start: float,
+        length: float,
+        floor: np.ndarray,
+        accuracy: float,
+    ) -> tuple[Slab, np.ndarray]:
         """Solve a slab within a stretch, from the stretch's own values. Gives those too, at the slab's stages."""
         space = stepper.discrete(cells).space
         times = start + length * np.append(0, stepper.stages.nodes)
@@ -186,7 +236,9 @@ class March:
         stepper, stretches = Stepper(self.method, self.count, unknowns), []
         for stretch in self.stretches:
             floor = np.zeros(self.method.operator.components)
-            stepper.last = self._follow(stepper, stretch, stretch.cells, stretch.start, stretch.length, floor, 1e-4 * self.reached)[0]
+            stepper.last = self._follow(
+                stepper, stretch, stretch.cells, stretch.start, stretch.length, floor, 1e-4 * self.reached
+            )[0]
             if not math.isfinite(stepper.last.error):
                 return None
             stretches.append(replace(stretch, function=stepper.last.function()))
@@ -195,11 +247,22 @@ class March:
     def verify(self, accuracy: float) -> Evidence:
         stepper = Stepper(self.method.verifier, self.count + 2, self.unknowns)
         squares = floor = np.zeros(self.method.operator.components)
-        stretches, seen, worst, ours, theirs, hidden, jump = [], None, (-1.0, ""), 0.0, 0.0, 0.0, False
+        stretches, seen, worst, ours, theirs, hidden, lost, jump = (
+            [],
+            None,
+            (-1.0, ""),
+            0.0,
+            0.0,
+            0.0,
+            0.0,
+            False,
+        )
         for stretch in self.stretches:
             cells = [cell.resized(size + 2 for size in cell.sizes) for cell in stretch.cells]
             # Data that clash at the start leave a singularity there, which more stages alone would not show.
-            singular = stretch.discount < 1 and stretch.discount**2 * self.span < 20.1 * abs(stretch.length)
+            singular = stretch.discount < 1 and stretch.discount**2 * self.span < 1.01 * SLIVER * abs(
+                stretch.length
+            )
             waiting = [stretch.length * share for share in ((0.75, 0.25) if singular else (1.0,))]
             time = stretch.start
             while waiting:
@@ -212,20 +275,35 @@ class March:
                     waiting += [length / 2] * 2
                     continue
                 share, space = abs(length) / self.span, slab.space
-                seen = seen.blend(slab.moments, abs(length / (time + length - self.first))) if seen else slab.moments
+                seen = (
+                    seen.blend(slab.moments, abs(length / (time + length - self.first)))
+                    if seen
+                    else slab.moments
+                )
                 floor = slab.scales.sizes(seen)
                 difference = values - space.jets(space.interior, slab.z[0, 1:])[..., 0]
                 found = Difference.of(space, difference, floor, slab.stages.weights)
                 squares = squares + share * found.squares
-                worst = max(worst, (found.peak * share, place(self.system, self.region.axes, found.centre, time + length)))
+                worst = max(
+                    worst,
+                    (found.peak * share, place(self.system, self.region.axes, found.centre, time + length)),
+                )
                 roughness, in_time = slab.roughness(floor), slab.time_roughness(floor)
                 ours += share * stretch.roughness**2
-                theirs += share * (stretch.discount * (roughness.total + in_time / TIME_SLACK)) ** 2
-                hidden = max(hidden, stretch.discount * (unseen(roughness) + 0.3 * in_time) + slab.error)
+                theirs += share * (roughness.total + in_time / TIME_SLACK) ** 2
+                hidden += share * (floor * (unseen(roughness) + 0.03 * in_time + slab.error)) ** 2
+                # A wave that the stages damp away is missing from every later slab too.
+                lost = np.maximum(lost, floor * (0.0 if self._diffuses(slab) else 0.3 * in_time))
                 jump |= bool(self.first_order and (roughness.tail > JUMP).any())
                 stretches.append(Stretch(time, length, cells, slab.function()))
                 stepper.last, time = slab, time + length
-        errors = by_field(self.system, squares, floor, remainder(math.sqrt(ours), math.sqrt(theirs)), hidden)
+        errors = by_field(
+            self.system,
+            squares,
+            floor,
+            remainder(math.sqrt(ours), math.sqrt(theirs)),
+            float(np.max((np.sqrt(hidden) + lost) / floor)),
+        )
         return Evidence(
             errors,
             unknowns=self.unknowns,

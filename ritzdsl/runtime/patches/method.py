@@ -1,10 +1,11 @@
 """One way of making a problem finite: a formulation, on sine networks or on the verifier's polynomials."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
+from ritzdsl.runtime.model import Evaluable
 from ritzdsl.runtime.outcome import Run
 from ritzdsl.runtime.patches.cells import Cell
 from ritzdsl.runtime.patches.couplings import Ledger
@@ -80,18 +81,24 @@ class Method:
         return z
 
 
-def values_on(space: Space, function: Tiled | Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def values_on(space: Space, function: Evaluable) -> np.ndarray:
     """(interior points, outputs) of a function of the patches' axes."""
     site = space.interior
     if not isinstance(function, Tiled):
-        return function(site.points)
+        return function.derivatives(site.points, [()])[:, 0]
     tiles = {(tile.cell.tobytes(), tile.label): index for index, tile in enumerate(function.tiles)}
-    values, elsewhere = np.empty((len(site.points), function.tiles[0].c.shape[-1])), np.ones(len(site.points), bool)
+    values, elsewhere = (
+        np.empty((len(site.points), function.tiles[0].c.shape[-1])),
+        np.ones(len(site.points), bool),
+    )
     for block in site.blocks:
         patch = space.patches[block.patch]
         index = tiles.get((np.array([patch.cell.low, patch.cell.high]).T.tobytes(), patch.piece.label))
         if index is not None:
-            values[block.points], elsewhere[block.points] = function.on_tile(index, site.points[block.points], [()])[:, 0], False
+            values[block.points], elsewhere[block.points] = (
+                function.on_tile(index, site.points[block.points], [()])[:, 0],
+                False,
+            )
     if elsewhere.any():
         values[elsewhere] = function.derivatives(site.points[elsewhere], [()])[:, 0]
     return values

@@ -13,7 +13,19 @@ from ritzdsl.runtime.patches.forward import patch_network
 from ritzdsl.runtime.patches.tiles import Tile, Tiled
 from ritzdsl.runtime.units import Sines
 
-NAMES = "c", "starts", "boxes", "frames", "materials", "families", "sizes", "frequencies", "phases", "mix", "window"
+NAMES = (
+    "c",
+    "starts",
+    "boxes",
+    "frames",
+    "materials",
+    "families",
+    "sizes",
+    "frequencies",
+    "phases",
+    "mix",
+    "window",
+)
 
 
 class PatchNetwork(eqx.Module):
@@ -42,7 +54,11 @@ class PatchNetwork(eqx.Module):
         for index, n in enumerate(sizes):
             units = function.families[n]
             assert isinstance(units, Sines)
-            frequencies[index, :n], phases[index, :n], mix[index, :n, :n] = units.frequencies, units.phases, units.mix
+            frequencies[index, :n], phases[index, :n], mix[index, :n, :n] = (
+                units.frequencies,
+                units.phases,
+                units.mix,
+            )
         shapes = np.array([tile.c.shape[:-1] for tile in tiles])
         return PatchNetwork(
             c=np.concatenate([tile.c.reshape(-1, tile.c.shape[-1]) for tile in tiles]),
@@ -66,10 +82,14 @@ class PatchNetwork(eqx.Module):
 
     def tiled(self) -> Tiled:
         c, shapes = np.asarray(self.c), self.sizes[self.families]
-        rows = (c[start : start + shape.prod()].reshape(*shape, -1) for start, shape in zip(self.starts, shapes, strict=True))
+        rows = (
+            c[start : start + shape.prod()].reshape(*shape, -1)
+            for start, shape in zip(self.starts, shapes, strict=True)
+        )
         tiles = [Tile(*parts) for parts in zip(self.boxes, self.frames, self.materials, rows, strict=True)]
         families = {
-            int(n): Sines(self.frequencies[k, :n], self.phases[k, :n], self.mix[k, :n, :n]) for k, n in enumerate(self.sizes)
+            int(n): Sines(self.frequencies[k, :n], self.phases[k, :n], self.mix[k, :n, :n])
+            for k, n in enumerate(self.sizes)
         }
         return Tiled(tiles, families, self.domain)
 

@@ -27,7 +27,12 @@ class Root:
 
 
 def accelerate(
-    correct: Correction, z: np.ndarray, step: np.ndarray, weights: np.ndarray, accuracy: float, patience: int = 25
+    correct: Correction,
+    z: np.ndarray,
+    step: np.ndarray,
+    weights: np.ndarray,
+    accuracy: float,
+    patience: int = 25,
 ) -> tuple[np.ndarray, float]:
     """Iterate `z += correct(z)`, with Anderson's mixing, while that is quick. Gives z and its next step's size."""
     targets: list[np.ndarray] = []
@@ -65,11 +70,15 @@ class Newton:
             linearised = self.discrete.linearise(self.state(z), sizes=self.sizes)
             factors = self.discrete.factor(linearised.terms)
 
-            def correct(z: np.ndarray, terms: list[Term] = linearised.terms, by: Factors = factors) -> np.ndarray:
+            def correct(
+                z: np.ndarray, terms: list[Term] = linearised.terms, by: Factors = factors
+            ) -> np.ndarray:
                 return self._step(by, terms, self.discrete.rows(self.state(z)))
 
             step = self._step(factors, linearised.terms, linearised.rows)
-            damping, z, step, weights = self._damped(correct, z, step, linearised.scales, min(1.0, 10 * damping))
+            damping, z, step, weights = self._damped(
+                correct, z, step, linearised.scales, min(1.0, 10 * damping)
+            )
             error = float(np.linalg.norm(step * weights)) if damping else np.inf
             if damping == 1:
                 z, error = accelerate(correct, z, step, weights, self.accuracy)
@@ -93,7 +102,9 @@ class Newton:
         for _ in range(24 if np.isfinite(step).all() else 0):
             trial = z + damping * step
             following = correct(trial)
-            weights = self._weights(scales, z, trial, trial + damping * np.nan_to_num(following, posinf=0, neginf=0))
+            weights = self._weights(
+                scales, z, trial, trial + damping * np.nan_to_num(following, posinf=0, neginf=0)
+            )
             length, left = np.linalg.norm(step * weights), np.linalg.norm(following * weights)
             if left <= max((1 - damping / 4) * length, self.accuracy) or max(left, length) < 1e-7:
                 return damping, trial, following, weights

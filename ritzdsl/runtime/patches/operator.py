@@ -127,7 +127,9 @@ class Operator:
     def derivatives(self) -> Derivatives:
         """All that any term may read or be tested by."""
         system = self.system
-        integrands = [system.functionals[i - len(system.unknowns)].integrand for i in self.live[len(system.unknowns) :]]
+        integrands = [
+            system.functionals[i - len(system.unknowns)].integrand for i in self.live[len(system.unknowns) :]
+        ]
         fluxes = [f for equation in system.equations for f in (equation.flux, equation.moment) if f]
         read = self.jets_of([*self._posed(), *integrands, *fluxes, *(term.density for term in system.energy)])
         found = {(), *(self.split(jet)[1] for jet in read)}
@@ -143,13 +145,17 @@ class Operator:
         key = (*functions, gradients)
         if key not in self._kernels:
             chunk = (16, 512, 1024, 2048)[len(self.region.axes)]
-            self._kernels[key] = Kernel(self.system, functions, self.system.slots(functions), chunk, gradients)
+            self._kernels[key] = Kernel(
+                self.system, functions, self.system.slots(functions), chunk, gradients
+            )
         return self._kernels[key]
 
     def places(self, kernel: Kernel) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The time order, component and derivative of each of a kernel's slots."""
         found = [(*self.split(jet), jet.component) for jet in kernel.slots if isinstance(jet, Jet)]
-        order, component, column = np.array([(s, j, self.column[axes]) for s, axes, j in found], int).reshape(-1, 3).T
+        order, component, column = (
+            np.array([(s, j, self.column[axes]) for s, axes, j in found], int).reshape(-1, 3).T
+        )
         return order, component, column
 
     def points(self, points: np.ndarray, times: np.ndarray | None, batch: int = 1) -> np.ndarray:
@@ -167,12 +173,21 @@ class Operator:
         return scalars
 
     def rows(
-        self, functions: Sequence[Pointwise], site: Site, state: State, linearise: bool, gradients: bool = False
+        self,
+        functions: Sequence[Pointwise],
+        site: Site,
+        state: State,
+        linearise: bool,
+        gradients: bool = False,
     ) -> Rows:
         batch = state.z.shape[1]
         if not functions or not len(site.weights):
             count = self.kernel(functions, gradients).rows[-1].stop if functions else 0
-            return Rows(site, np.zeros((batch, len(site.weights), count)), self.zero(state, site, count) if linearise else None)
+            return Rows(
+                site,
+                np.zeros((batch, len(site.weights), count)),
+                self.zero(state, site, count) if linearise else None,
+            )
         kernel = self.kernel(functions, gradients)
         order, component, column = self.places(kernel)
         jets = np.moveaxis(state.jets(site)[order, :, :, component, column], 0, -1)

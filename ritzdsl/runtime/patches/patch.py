@@ -1,5 +1,6 @@
 """Patches: one material's piece of one cell, with its sub-networks tabulated."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -29,6 +30,11 @@ class Patch:
     @cached_property
     def volume(self) -> float:
         return float(self.piece.volume.weights.sum())
+
+    @property
+    def intricacy(self) -> float:
+        """How many plain Gauss rules its quadrature is worth, for each axis that is cut."""
+        return (len(self.piece.volume) / math.prod(self.order)) ** (1 / max(1, len(self.order) - 1))
 
     @cached_property
     def basis(self) -> Basis:

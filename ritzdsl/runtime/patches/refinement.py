@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ritzdsl.runtime.patches.cells import Cell, parent, split_at, subdivide
+from ritzdsl.runtime.patches.cells import Cell, most_central, parent, split_at, subdivide
 from ritzdsl.runtime.patches.region import Region
 from ritzdsl.runtime.patches.roughness import Roughness
 
 GRADING = 0.25  # a patch beside a singular point is this share of its parent
+INTRICATE = 4  # Gauss rules in one cut piece, past which more units cost more than a split
 SLOW_DECAY = 0.4  # a tail that keeps more than this over two units is not that of a smooth function
 
 
@@ -30,12 +31,12 @@ class Refiner:
     def usual(self) -> int:
         """The units along an axis that suit the aim on a patch of a graded mesh."""
         digits = -math.log10(self.aim) * (1, 1, 0.9, 0.7)[len(self.region.axes)]
-        return int(np.clip(round(digits) + 3, self.fewest + 2, 14))
+        return int(np.clip(round(digits) + 2, self.fewest + 2, 14))
 
     def most(self, cell: Cell, whole: bool) -> int:
         """Few large patches are cheaper than many small ones, but not when there are many of them."""
-        alone, among = ((0, 0), (28, 22), (30, 18), (18, 12))[len(self.region.axes)]
-        return (alone if len(cell.path) < 2 else among) + 2 * (not whole)
+        limits = ((0, 0), (28, 22), (30, 18), (18, 12)) if whole else ((0, 0), (28, 22), (30, 20), (16, 11))
+        return limits[len(self.region.axes)][len(cell.path) > 1]
 
     @cached_property
     def planes(self) -> list[tuple[int, float]]:
@@ -50,12 +51,14 @@ class Refiner:
         """Cells that follow the data's jumps and narrow features, and the shape's corners."""
         region, planes = self.region, self.planes
         root = Cell(*(tuple(end) for end in region.bounds.T.tolist()), (self.usual + 2,) * len(region.axes))
-        corners = [corner.point for corner in region.corners if corner.angle > 1.2 * math.pi]
+        # No smooth function fits around a hole or a re-entrant corner, so cells meet at each.
+        points = [corner.point for corner in region.corners if corner.angle > 1.2 * math.pi]
+        points += list(region.rounds.mean(axis=2))
 
         def further(cell: Cell) -> tuple[int, float] | None:
-            inside = (point for point in corners if cell.touches(point))
-            through = ((axis, point[axis]) for point in inside for axis in (0, 1) if cell.spans(axis, point[axis]))
-            return next(through, None) or self.too_coarse(cell)
+            inside = (point for point in points if cell.touches(point))
+            through = [plane for point in inside for plane in enumerate(point) if cell.spans(*plane)]
+            return most_central(cell, through) or self.too_coarse(cell)
 
         cells = [leaf for cell in split_at(root, planes) for leaf in subdivide(cell, further)]
         return cells if len(cells) < 5 else [cell.resized([self.usual] * len(cell.sizes)) for cell in cells]
@@ -66,13 +69,19 @@ class Refiner:
         return replace(self, features=self.features[(low <= max(start, end)) & (high >= min(start, end))])
 
     def seeing_features(self, cells: list[Cell]) -> list[Cell]:
-        return [leaf for cell in cells for leaf in subdivide(cell, self.too_coarse)] if len(self.features) else cells
+        return (
+            [leaf for cell in cells for leaf in subdivide(cell, self.too_coarse)]
+            if len(self.features)
+            else cells
+        )
 
     def too_coarse(self, cell: Cell) -> tuple[int, float] | None:
         """Where to split a cell whose points could miss a feature of the data."""
         low, high = self.features[:, self.region.axes].transpose(2, 0, 1)
         flat = low == high
-        meets = np.where(flat, (low <= cell.high) & (high >= cell.low), (low < cell.high) & (high > cell.low)).all(axis=1)
+        meets = np.where(
+            flat, (low <= cell.high) & (high >= cell.low), (low < cell.high) & (high > cell.low)
+        ).all(axis=1)
         excess = (cell.widths / np.where(flat, np.inf, high - low)[meets]).max(axis=0, initial=0)
         if excess.max(initial=0) <= 2.01:
             return None
@@ -96,7 +105,9 @@ class Refiner:
                 cells += self._grow_cut(cell, roughness, index, float(np.linalg.norm(errors[index])) / each)
         return cells
 
-    def _units_needed(self, size: int, excess: float, decay: float, unresolved: bool, most: int) -> int | None:
+    def _units_needed(
+        self, size: int, excess: float, decay: float, unresolved: bool, most: int
+    ) -> int | None:
         """More units for a tail that is `excess` times too large, or None if the patch should be split."""
         if decay < SLOW_DECAY + 0.1:
             needed = size + max(2, math.ceil(2 * math.log(2 * excess) / -math.log(decay + 1e-30)))
@@ -113,12 +124,18 @@ class Refiner:
             unresolved = roughness.tail[index, axis] > 0.03 * roughness.variation[index]
             if decay > SLOW_DECAY and abs(lean) > 0.85 and sizes[axis] >= self.usual:
                 leans[axis] = int(np.sign(lean))
-            elif needed := self._units_needed(sizes[axis], excess[axis], decay, unresolved, self.most(cell, True)):
+            elif needed := self._units_needed(
+                sizes[axis], excess[axis], decay, unresolved, self.most(cell, True)
+            ):
                 sizes[axis] = needed
                 continue
             else:
                 leans[axis] = 0
-            kept = sizes[axis] if unresolved and not leans[axis] else round((0.5 if leans[axis] else 0.7) * sizes[axis])
+            kept = (
+                sizes[axis]
+                if unresolved and not leans[axis]
+                else round((0.5 if leans[axis] else 0.7) * sizes[axis])
+            )
             sizes[axis] = max(self.usual, kept)
         singular = leans and all(leans.values()) and roughness.decay[index, list(leans)].min() > SLOW_DECAY
         levels = int(np.clip(math.log(excess.max()) / math.log(30), 1, 3)) if singular else 1
@@ -129,8 +146,8 @@ class Refiner:
         decay = float(tail / (np.linalg.norm(roughness.before[index]) + 1e-300))
         hidden_layer = np.linalg.norm(roughness.slip[index]) > 3 * np.linalg.norm(roughness.local[index])
         corner = self._corner(cell)
-        # More units would only be dropped again from a piece that fills little of its box.
-        crowded = len(patch.basis) < 0.85 * len(patch.basis.products)
+        # More units would only be dropped again from a piece that fills little of its box, and cost much on an intricate one.
+        crowded = len(patch.basis) < 0.95 * len(patch.basis.products) or patch.intricacy > INTRICATE
         size, unresolved = max(cell.sizes), bool(tail > 0.03 * roughness.variation[index])
         needed = self._units_needed(size, excess, decay, unresolved and not corner, self.most(cell, False))
         if needed and not (crowded or hidden_layer):
@@ -145,7 +162,9 @@ class Refiner:
         points = [corner.point for corner in self.region.corners if cell.touches(corner.point)]
         if len(points) != 1 or any(cell.spans(axis, x) for axis, x in enumerate(points[0])):
             return {}
-        return {axis: 1 if 2 * x > cell.low[axis] + cell.high[axis] else -1 for axis, x in enumerate(points[0])}
+        return {
+            axis: 1 if 2 * x > cell.low[axis] + cell.high[axis] else -1 for axis, x in enumerate(points[0])
+        }
 
     def _halved(self, cell: Cell, roughness: Roughness, index: int) -> list[Cell]:
         """Split a cut piece across its longer sides: through a corner of the shape if one is near the middle."""
@@ -154,9 +173,15 @@ class Refiner:
         corners = [corner for corner in self.region.corners if cell.touches(corner.point)]
         planes = []
         for axis in range(len(widths)):
-            if axis < d and widths[axis] < 0.45 * widths[:d].max() or widths[axis] < 1e3 * self.region.grain[axis]:
+            if (
+                axis < d
+                and widths[axis] < 0.45 * widths[:d].max()
+                or widths[axis] < 1e3 * self.region.grain[axis]
+            ):
                 continue
-            near = [c for c in corners if axis < d and abs(c.point[axis] - middle[axis]) < 0.45 * widths[axis]]
+            near = [
+                c for c in corners if axis < d and abs(c.point[axis] - middle[axis]) < 0.45 * widths[axis]
+            ]
             sharpest = max(near, key=lambda corner: corner.angle) if 0 < len(corners) < 5 and near else None
             planes.append((axis, sharpest.point[axis] if sharpest else middle[axis]))
         return split_at(cell, planes)
@@ -167,8 +192,12 @@ class Refiner:
         for _ in range(levels):
             shares = {axis: 0.5 + lean * (0.5 - GRADING) for axis, lean in leans.items()}
             wide = [axis for axis in leans if cell.widths[axis] > 1e3 * self.region.grain[axis]]
-            children = split_at(cell, [(axis, cell.low[axis] + shares[axis] * cell.widths[axis]) for axis in wide])
-            cell = max(children, key=lambda child: sum(lean * child.low[axis] for axis, lean in leans.items()))
+            children = split_at(
+                cell, [(axis, cell.low[axis] + shares[axis] * cell.widths[axis]) for axis in wide]
+            )
+            cell = max(
+                children, key=lambda child: sum(lean * child.low[axis] for axis, lean in leans.items())
+            )
             cells += [child for child in children if child is not cell]
         return [*cells, cell]
 
@@ -182,18 +211,27 @@ class Refiner:
             if index is not None and roughness.space.patches[index].piece.whole:
                 gain = np.maximum(roughness.before[index] / (roughness.tail[index] + 1e-300), 1)
                 spare = (roughness.errors[index] * gain < 0.1 * each) | (roughness.before[index] < 1e-13)
-                cell = cell.resized(np.maximum(cell.sizes - 2 * spare, self.fewest + 2).clip(None, cell.sizes))
+                cell = cell.resized(
+                    np.maximum(cell.sizes - 2 * spare, self.fewest + 2).clip(None, cell.sizes)
+                )
                 calm |= {cell} if roughness.errors[index].max(initial=0) < 0.1 * each else set()
-            if kept and {kept[-1], cell} <= calm and kept[-1].path == (*cell.path[:-1], 0):
-                joined = parent(kept[-1], cell)
-                joined = joined.resized(np.ceil(joined.sizes * np.where(joined.widths > cell.widths, 1.4, 1)))
-                allowed = not any(joined.spans(*plane) for plane in self.planes) and not self.too_coarse(joined)
-                if allowed and max(joined.sizes) <= self.most(joined, True) - 2:
-                    kept[-1] = joined
-                    continue
+            while kept and {kept[-1], cell} <= calm and (joined := self._joined(kept[-1], cell)):
+                calm.add(cell := joined)
+                kept.pop()
             kept.append(cell)
         saving = sum(math.prod(cell.sizes) for cell in kept) / sum(math.prod(cell.sizes) for cell in cells)
-        return kept if saving < 0.9 else cells
+        return kept if saving < 0.93 else cells
+
+    def _joined(self, first: Cell, second: Cell) -> Cell | None:
+        if first.path != (*second.path[:-1], 0):
+            return None
+        joined = parent(first, second)
+        larger = max(first, second, key=lambda cell: cell.widths.prod())
+        joined = joined.resized(
+            np.maximum(joined.sizes, np.round(larger.sizes * np.sqrt(joined.widths / larger.widths)))
+        )
+        allowed = not most_central(joined, self.planes) and not self.too_coarse(joined)
+        return joined if allowed and max(joined.sizes) <= self.most(joined, True) - 2 else None
 
     def stricter(self, roughness: Roughness) -> list[Cell]:
         """Cells for the verifier: more units everywhere, and a finer patch at each singular point."""
@@ -201,11 +239,19 @@ class Refiner:
         for cell in roughness.space.cells:
             index, richer = roughness.worst.get(cell), cell.resized(size + 2 for size in cell.sizes)
             leans: dict[int, int] = {}
-            if index is not None and np.linalg.norm(roughness.errors[index]) > max(0.1 * roughness.total, 1e-11):
-                slow = (roughness.decay[index] > SLOW_DECAY) & (roughness.errors[index] > 0.05 * roughness.total)
-                leans = {a: int(np.sign(x)) for a, x in enumerate(roughness.lean[index]) if slow[a] and abs(x) > 0.85}
+            if index is not None and np.linalg.norm(roughness.errors[index]) > max(
+                0.1 * roughness.total, 1e-11
+            ):
+                slow = (roughness.decay[index] > SLOW_DECAY) & (
+                    roughness.errors[index] > 0.05 * roughness.total
+                )
+                leans = {
+                    a: int(np.sign(x))
+                    for a, x in enumerate(roughness.lean[index])
+                    if slow[a] and abs(x) > 0.85
+                }
                 if not roughness.space.patches[index].piece.whole:
                     leans = self._corner(cell) if slow.any() else {}
-                    richer = cell.resized(size + 3 for size in cell.sizes)
+                    richer = cell.resized(size + 2 + (len(cell.sizes) < 3) for size in cell.sizes)
             cells += self.graded(richer, leans, 1)
         return cells

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ritzdsl.geometry import Corner, Domain, Measure, Piece
+from ritzdsl.geometry import Ball, Corner, Cylinder, Domain, Ellipse, Measure, Piece
 from ritzdsl.geometry.measure import box_rule
 from ritzdsl.runtime.system import System
 
@@ -26,7 +26,9 @@ class Region:
     @cached_property
     def axes(self) -> tuple[int, ...]:
         """The system's axes that the patches span."""
-        return tuple(a for a in range(len(self.system.coordinates)) if not (self.marching and a == self.space))
+        return tuple(
+            a for a in range(len(self.system.coordinates)) if not (self.marching and a == self.space)
+        )
 
     @cached_property
     def coupled(self) -> int:
@@ -54,6 +56,18 @@ class Region:
     def corners(self) -> list[Corner]:
         return self.domain.corners() if self.domain and self.space == 2 else []
 
+    @cached_property
+    def rounds(self) -> np.ndarray:
+        """(count, space, 2): the bounds of each round hole, inclusion or part of a combined shape."""
+        shapes = (self.domain.shape, *self.domain.regions) if self.domain and self.space > 1 else ()
+        leaves = [leaf for shape in shapes for leaf in shape.leaves() if leaf is not shapes[0]]
+        found = [leaf.bounds for leaf in leaves if isinstance(leaf, Ball | Ellipse | Cylinder)]
+        return np.array(found, float).reshape(len(found), 2, self.space).swapaxes(1, 2)
+
+    @cached_property
+    def has_cut_solids(self) -> bool:
+        return len(self.axes) == 3 and self.domain is not None and not self.domain.is_box
+
     def pieces(self, low: np.ndarray, high: np.ndarray, order: tuple[int, ...]) -> list[Piece]:
         d = self.space
         if self.domain is None:
@@ -64,7 +78,13 @@ class Region:
         return found if len(low) == d else [self._extruded(piece, low, high, order) for piece in found]
 
     def wall(
-        self, axis: int, position: float, across: float, low: np.ndarray, high: np.ndarray, order: tuple[int, ...]
+        self,
+        axis: int,
+        position: float,
+        across: float,
+        low: np.ndarray,
+        high: np.ndarray,
+        order: tuple[int, ...],
     ) -> dict[tuple[int, int], Measure]:
         """The face between two cells, by the labels below and above it. `across` differs if periodic."""
         d = self.space
@@ -78,7 +98,10 @@ class Region:
             other = None if across == position else across
             found = self.domain.wall(axis, position, low[:d], high[:d], order[:d], other)
             rule = box_rule(low[d:], high[d:], order[d:])
-        return {labels: _product(measure, rule).facing(np.eye(len(low))[axis]) for labels, measure in found.items()}
+        return {
+            labels: _product(measure, rule).facing(np.eye(len(low))[axis])
+            for labels, measure in found.items()
+        }
 
     def _extruded(self, piece: Piece, low: np.ndarray, high: np.ndarray, order: tuple[int, ...]) -> Piece:
         d = self.space

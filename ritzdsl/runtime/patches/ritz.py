@@ -19,7 +19,9 @@ class Ritz(Galerkin):
         return terms
 
     def _interior(self, state: State, linearise: bool) -> Tested:
-        return self._variation([term.density for term in self.system.energy if not term.on], None, state, linearise)
+        return self._variation(
+            [term.density for term in self.system.energy if not term.on], None, state, linearise
+        )
 
     def strong(self, state: State, interior: Rows) -> Rows:
         return self.operator.rows(self.equations, interior.site, state, True)

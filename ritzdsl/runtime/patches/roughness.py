@@ -45,7 +45,9 @@ class Roughness:
             for axis, rougher in enumerate(basis.rougher if patch.piece.whole else ()):
                 pairs = np.flatnonzero((rougher >= 0) & (basis.depth < 4.6) & (basis.shares[:, axis] >= 0.5))
                 first, second = c[..., pairs], c[..., rougher[pairs]]
-                lean[index, axis] = np.sum(first * second) / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-300)
+                lean[index, axis] = np.sum(first * second) / (
+                    np.linalg.norm(first) * np.linalg.norm(second) + 1e-300
+                )
 
         share = (space.volumes / space.volumes.sum())[:, None]
         widths = np.array([patch.widths for patch in space.patches]) / region.extent
@@ -62,7 +64,9 @@ class Roughness:
             np.add.at(slip, site.owners, squares * site.normals**2)
             np.add.at(side, site.owners, squares * site.normals)
             lean = np.where(slip > 10 * tail * share, side / (slip + 1e-300), lean)
-        return Roughness(space, np.sqrt(tail), np.sqrt(before), lean, np.sqrt(variation), spread, np.sqrt(slip))
+        return Roughness(
+            space, np.sqrt(tail), np.sqrt(before), lean, np.sqrt(variation), spread, np.sqrt(slip)
+        )
 
     @cached_property
     def local(self) -> np.ndarray:
@@ -71,7 +75,9 @@ class Roughness:
 
     @cached_property
     def errors(self) -> np.ndarray:
-        return np.sqrt(self.local**2 + self.spread**2 + self.slip**2)
+        """What lies beyond the tail: about as much again, or far less where it decays fast."""
+        beyond = self.local * np.clip(3 * self.decay, 0.05, 1.2)
+        return np.sqrt(beyond**2 + (self.spread * np.clip(3 * self.decay, 0.05, 1)) ** 2 + self.slip**2)
 
     @cached_property
     def decay(self) -> np.ndarray:

@@ -59,7 +59,13 @@ class Scales:
         by_test = np.argsort(operator.tests)
         gains = (typical * span ** -np.arange(len(state.z))[:, None]).sum(axis=1)
         sources = np.nan_to_num(weights @ np.abs(source), posinf=0)
-        return Scales(owner[:, None] == owner, gains[by_test], sources[by_test], signed[by_test].diagonal(), inertia[by_test].diagonal())
+        return Scales(
+            owner[:, None] == owner,
+            gains[by_test],
+            sources[by_test],
+            signed[by_test].diagonal(),
+            inertia[by_test].diagonal(),
+        )
 
     def sizes(self, moments: Moments) -> np.ndarray:
         """By component, its whole field's size. An offset does not loosen the tolerance."""

@@ -112,7 +112,13 @@ class Stepper:
         raise Unsuited
 
     def solve(
-        self, cells: list[Cell], start: float, length: float, floor: np.ndarray, accuracy: float, guess: np.ndarray | None = None
+        self,
+        cells: list[Cell],
+        start: float,
+        length: float,
+        floor: np.ndarray,
+        accuracy: float,
+        guess: np.ndarray | None = None,
     ) -> Slab:
         """`guess` gives values (interior points, (1 + nodes) * components); `floor`, the least sizes of the fields."""
         discrete = self.discrete(cells)
@@ -123,7 +129,9 @@ class Stepper:
         def rates(z: np.ndarray) -> np.ndarray:
             orders = [np.vstack([opening[0], z])]
             for order in range(1, self.orders + 1):
-                orders.append(np.vstack([opening[order], stages.derivative @ (orders[-1] - orders[-1][0]) / length]))
+                orders.append(
+                    np.vstack([opening[order], stages.derivative @ (orders[-1] - orders[-1][0]) / length])
+                )
             return np.stack(orders)
 
         if guess is None:
@@ -131,18 +139,28 @@ class Stepper:
         else:
             z = self.method.fitted(space, guess, space.scalars(opening[0]))
             z = z[1:] + (opening[0] - z[0]) * dynamic
-        kept = self._kept if self._kept and self._kept[0] is discrete and abs(self._kept[1] / length - 1) < 1e-6 else None
+        kept = (
+            self._kept
+            if self._kept and self._kept[0] is discrete and abs(self._kept[1] / length - 1) < 1e-6
+            else None
+        )
         self._kept, error = None, np.inf
         for _ in range(3):
             if kept:
                 linearised, factors = kept[2:]
             else:
-                mean = State(space, np.tensordot(stages.weights, rates(z)[:, 1:], (0, 1))[:, None], np.array([start + length / 2]))
+                mean = State(
+                    space,
+                    np.tensordot(stages.weights, rates(z)[:, 1:], (0, 1))[:, None],
+                    np.array([start + length / 2]),
+                )
                 linearised = discrete.linearise(mean, len(times) / length)
                 factors = discrete.factor(linearised.terms, stages.rates / length)
             calls = []
 
-            def correct(z: np.ndarray, terms: list = linearised.terms, by: Factors = factors, calls: list = calls) -> np.ndarray:
+            def correct(
+                z: np.ndarray, terms: list = linearised.terms, by: Factors = factors, calls: list = calls
+            ) -> np.ndarray:
                 calls.append(None)
                 residual = discrete.residual(terms, State(space, rates(z)[:, 1:], times))
                 return -(stages.from_modes @ by.solve((stages.to_modes @ residual)[..., None])[..., 0]).real

@@ -76,14 +76,16 @@ class Spaces:
     _patches: dict[Cell, list[Patch]] = field(default_factory=dict)
     _faces: dict[tuple[Cell, Cell, int, bool], list[Face]] = field(default_factory=dict)
 
-    def order(self, sizes: Sequence[int]) -> tuple[int, ...]:
-        return tuple(size + self.spare_points for size in sizes)
+    def order(self, sizes: Sequence[int], frugal: bool = False) -> tuple[int, ...]:
+        """Frugal rules serve faces, where each point is an unknown, and cut solids, which have many."""
+        return tuple(size + self.spare_points - 2 * frugal for size in sizes)
 
     def patches(self, cell: Cell) -> list[Patch]:
         if cell not in self._patches:
             self.tick()
-            order = self.order(cell.sizes)
-            pieces = self.region.pieces(np.array(cell.low), np.array(cell.high), order)
+            low, high = np.array(cell.low), np.array(cell.high)
+            order = self.order(cell.sizes, frugal=self.region.has_cut_solids)
+            pieces = self.region.pieces(low, high, order)
             self._patches[cell] = [Patch(cell, piece, order, self.seed, self.derivatives) for piece in pieces]
         return self._patches[cell]
 
@@ -109,11 +111,13 @@ class Spaces:
                 below, above = np.nonzero((ends == end) & (starts == start) if wraps else ends == starts)
                 overlap = np.minimum(high[below], high[above]) > np.maximum(low[below], low[above])
                 meet = overlap[:, others].all(axis=1)
-                yield from ((cells[i], cells[j], axis, wraps) for i, j in zip(below[meet], above[meet], strict=True))
+                yield from (
+                    (cells[i], cells[j], axis, wraps) for i, j in zip(below[meet], above[meet], strict=True)
+                )
 
     def _walls(self, below: Cell, above: Cell, axis: int, wraps: bool) -> list[Face]:
         low, high = np.maximum(below.low, above.low), np.minimum(below.high, above.high)
-        order = self.order(tuple(map(max, below.sizes, above.sizes)))
+        order = self.order(tuple(map(max, below.sizes, above.sizes)), frugal=True)
         position, across = below.high[axis], above.low[axis]
         shift = (across - position) * np.eye(len(low))[axis] if wraps else 0.0
         sides = [{patch.piece.label: patch for patch in self._patches[cell]} for cell in (below, above)]
@@ -200,7 +204,9 @@ class Space:
         for patch, parts in sides.items():
             parts.append((patch.piece.boundary, np.full(len(patch.piece.boundary), -1), 1))
         measures = [Measure.join([part[0] for part in parts]) for parts in sides.values()]
-        tables, constants = zip(*(p.surface(m) for p, m in zip(self.patches, measures, strict=True)), strict=True)
+        tables, constants = zip(
+            *(p.surface(m) for p, m in zip(self.patches, measures, strict=True)), strict=True
+        )
         parts = [part for parts in sides.values() for part in parts]
         trace = np.concatenate([numbers for _, numbers, _ in parts])
         side = np.concatenate([np.full(len(measure), sign) for measure, _, sign in parts])

@@ -28,7 +28,9 @@ def starts(method: Method, discrete: Discrete, scalars: np.ndarray) -> Iterator[
     centred = (site.points - operator.region.bounds[:, 0]) / operator.region.extent
     hill = np.prod(np.sin(np.pi * (0.03 + 0.9 * centred)), axis=1)[:, None]
     offsets = [level, np.zeros_like(level)] if level.any() else [level]
-    offsets += [(level + np.where(level, 0.1 * level, 1.0) * hill) * free, free * 1.0, free * 1e3] * bool(free.any())
+    offsets += [(level + np.where(level, 0.1 * level, 1.0) * hill) * free, free * 1.0, free * 1e3] * bool(
+        free.any()
+    )
     for offset in offsets:
         yield method.fitted(space, stated + offset, scalars)[0]
 

@@ -51,8 +51,8 @@ class Solved:
 
 
 class Steady:
-    def __init__(self, method: Method, refiner: Refiner, start: Callable[[np.ndarray], np.ndarray] | None) -> None:
-        self.method, self.refiner, self.start, self.run = method, refiner, start, method.run
+    def __init__(self, method: Method, refiner: Refiner) -> None:
+        self.method, self.refiner, self.run = method, refiner, method.run
         self.system, self.region = method.operator.system, method.operator.region
         self.unknowns = np.array([unknown.guess for unknown in self.system.unknowns], float)
         self.cells: list[Cell] = refiner.start()
@@ -101,9 +101,11 @@ class Steady:
             scalars[:live] = earlier.scalars[:live]
         scalars[: len(self.unknowns)] = self.unknowns
         newton = Newton(discrete, max(accuracy, 1e-14), earlier.sizes if earlier else None)
-        source = earlier.function if earlier and earlier.rooted else self.start
+        source = earlier.function if earlier and earlier.rooted else self.run.start
         first = [method.fitted(space, values_on(space, source), scalars)[0]] if source else []
-        root = self._root(newton, first, lambda: starts(method, discrete, scalars), thorough=method is self.method)
+        root = self._root(
+            newton, first, lambda: starts(method, discrete, scalars), thorough=method is self.method
+        )
         sizes = root.linearised.scales.sizes(Moments.of(space, root.z[None]))
         return Solved.of(discrete, root.z[None], root.error, sizes)
 
@@ -113,7 +115,12 @@ class Steady:
         for vectors in (first, others())[: 1 + thorough]:
             for count, z in enumerate(vectors):
                 tried.append(newton.solve(z))
-                if tried[-1].error >= ROOTED and thorough and count < 3 and not isinstance(newton.discrete, LeastSquares):
+                if (
+                    tried[-1].error >= ROOTED
+                    and thorough
+                    and count < 3
+                    and not isinstance(newton.discrete, LeastSquares)
+                ):
                     tried.append(newton.solve(newton.relax(z)))
                 if tried[-1].error < ROOTED or self.run.remaining <= 0:
                     return tried[-1]
@@ -149,14 +156,20 @@ class Steady:
             for unknown, value, other in zip(self.system.unknowns, ours.scalars, theirs.scalars, strict=False)
             if unknown.shown
         }
-        return replace(evidence, values=values, unknowns=self.unknowns, reference_unknowns=theirs.scalars[:count])
+        return replace(
+            evidence, values=values, unknowns=self.unknowns, reference_unknowns=theirs.scalars[:count]
+        )
 
     def evidence(self, ours: Solved, theirs: Solved, difference: np.ndarray) -> Evidence:
         """For the difference (modes, the verifier's interior points, components); the worst mode counts."""
-        found = [Difference.of(theirs.discrete.space, mode[None], theirs.sizes, np.ones(1)) for mode in difference]
+        found = [
+            Difference.of(theirs.discrete.space, mode[None], theirs.sizes, np.ones(1)) for mode in difference
+        ]
         factor = remainder(ours.roughness.total, theirs.roughness.total)
         floor = unseen(theirs.roughness) + theirs.error
-        errors = by_field(self.system, np.max([d.squares for d in found], axis=0), theirs.sizes, factor, floor)
+        errors = by_field(
+            self.system, np.max([d.squares for d in found], axis=0), theirs.sizes, factor, floor
+        )
         where = place(self.system, self.region.axes, max(found, key=lambda d: d.peak).centre)
         reason = None if theirs.rooted else "no root" if theirs.sound else "unmet"
         if isinstance(theirs.discrete, LeastSquares):

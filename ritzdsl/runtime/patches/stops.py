@@ -33,7 +33,10 @@ REASONS = {
         "the data have more fine detail than could be searched for",
         "smooth the data, or state their jumps with `if`",
     ),
-    "saddle": ("the state found is not a minimum of the energy", "give a `guess` near the minimum that you want"),
+    "saddle": (
+        "the state found is not a minimum of the energy",
+        "give a `guess` near the minimum that you want",
+    ),
     "complex": ("some of the lowest eigenvalues are not real", "check that the operator is symmetric"),
     "undetermined": (
         "the data cannot determine it",

@@ -93,7 +93,9 @@ class Tiled:
             waiting += [(tiles[below], chosen[before]), (tiles[~below], chosen[~before])]
         # A point on the domain's edge may have been sent to a side where there is no domain.
         frames = self._frames[owners]
-        astray = ((points < frames[..., 0]) | (points > frames[..., 1])).any(axis=1) | (self._labels[owners] != labels)
+        astray = ((points < frames[..., 0]) | (points > frames[..., 1])).any(axis=1) | (
+            self._labels[owners] != labels
+        )
         everywhere = np.arange(len(self.tiles))
         for chosen in np.array_split(np.flatnonzero(astray), 1 + astray.sum() * len(self.tiles) // 10**6):
             owners[chosen] = self._nearest(everywhere, points[chosen], labels[chosen])

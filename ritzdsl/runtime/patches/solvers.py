@@ -1,0 +1,42 @@
+"""Which driver a system needs."""
+
+from typing import Protocol
+
+import numpy as np
+
+from ritzdsl.runtime.audit import Audit
+from ritzdsl.runtime.outcome import Run
+from ritzdsl.runtime.patches.marching import March
+from ritzdsl.runtime.patches.method import Method
+from ritzdsl.runtime.patches.operator import Operator
+from ritzdsl.runtime.patches.refinement import Refiner
+from ritzdsl.runtime.patches.steady import Steady
+from ritzdsl.runtime.patches.tiles import Tiled
+from ritzdsl.runtime.system import System
+from ritzdsl.runtime.verdict import Evidence
+
+
+class Solver(Protocol):
+    unknowns: np.ndarray
+
+    @property
+    def function(self) -> Tiled | None:
+        """The latest solution."""
+
+    @property
+    def reached(self) -> float:
+        """Its roughness."""
+
+    def fit(self, aim: float) -> None: ...
+
+    def verify(self, accuracy: float) -> Evidence: ...
+
+
+def make_solver(system: System, run: Run, objective: str, aim: float, audit: Audit) -> Solver:
+    """Raises `Unsuited`, here or on the first fit, where only least squares can pose the system."""
+    marching = system.time is not None and objective != "residual"
+    operator = Operator(system, marching)
+    method = Method(operator, objective, run.seed, run)
+    boxes = np.array([(f.low, f.high) for f in audit.features]).reshape(-1, 2, len(system.coordinates))
+    refiner = Refiner(operator.region, aim, int(operator.orders[..., 1].max()), boxes.swapaxes(1, 2))
+    return March(method, refiner) if marching else Steady(method, refiner)
