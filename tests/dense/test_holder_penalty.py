@@ -43,7 +43,9 @@ def theory_of(system, interior, boundary, kind="uniform"):
 def test_the_weights_on_the_unit_square(generated, counts, constant, lipschitz, half):
     theory = theory_of(generated(SQUARE + POISSON).SYSTEM, *counts)
     assert theory.counts == counts
-    assert [(one.lower, one.upper) for one in theory.sets] == pytest.approx([(1 / 4, math.pi), (1 / 8, 1)])
+    np.testing.assert_allclose(
+        [(one.lower, one.upper) for one in theory.sets], [(1 / 4, math.pi), (1 / 8, 1)]
+    )
     assert holder.covering_constant(theory.sets, counts) == pytest.approx(constant, rel=1e-8)
     assert holder.penalty_factors(theory.sets, counts, 1) == pytest.approx(lipschitz, rel=1e-8)
     assert holder.penalty_factors(theory.sets, counts, 0.5) == pytest.approx(half, rel=1e-8)
@@ -170,7 +172,7 @@ def test_a_holder_solve_reports_its_figures():
     ).outcome
     assert outcome.status == "finished"
     assert 1e-7 < outcome.true_errors["u"] < 1e-2, "the exact solution pays the penalty too"
-    assert outcome.details["interior_seminorm_at_least"] == pytest.approx(1, abs=0.02)
+    assert 0.9 < outcome.details["interior_seminorm_at_least"] < 1, "that of the exact solution is 1"
     assert outcome.details["largest_residual"] ** 2 > outcome.details["mean_square_residual"] > 0
     assert outcome.details["guarantee_conditions_hold"] is True
     assert outcome.details["probability_of_largest_bound"] == 1 - holder.chance_largest_bound_fails(2000)

@@ -1,6 +1,7 @@
 """Newton's step under a penalty that is a maximum: cutting planes over the pairs that are steepest."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -22,7 +23,6 @@ class Cut(NamedTuple):
     sign: int
 
 
-@jax.jit
 def _quotients(model: DenseNetwork, terms: Terms) -> list[jax.Array]:
     return [part(model, terms.scalars(model)) for seminorm in terms.seminorms for part in seminorm.parts]
 
@@ -30,8 +30,8 @@ def _quotients(model: DenseNetwork, terms: Terms) -> list[jax.Array]:
 class Cuts:
     """The cuts in use, each with its value and slope at the model that the step starts from."""
 
-    def __init__(self, terms: Terms) -> None:
-        self.terms = terms
+    def __init__(self, terms: Terms, jit: Callable[..., Any]) -> None:
+        self.terms, self._quotients = terms, jit(_quotients)
         self.parts = [jax.tree.map(np.asarray, part) for one in terms.seminorms for part in one.parts]
         self.owners = np.array([k for k, one in enumerate(terms.seminorms) for _ in one.parts], dtype=int)
         self.weights = np.array([one.weight for one in terms.seminorms])
@@ -96,7 +96,7 @@ class Cuts:
         return step, self.penalty + (centre @ centre - nearest @ nearest) / 2
 
     def _at(self, model: DenseNetwork) -> list[np.ndarray]:
-        return [np.asarray(values) for values in _quotients(model, self.terms)]
+        return [np.asarray(values) for values in self._quotients(model, self.terms)]
 
     def _largest(self, quotients: list[np.ndarray]) -> np.ndarray:
         largest = np.zeros(len(self.weights))

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 
-import jax
 import numpy as np
 
 from ritzdsl.runtime.dense.bound import EnergyNorm
 from ritzdsl.runtime.dense.network import DenseNetwork
 from ritzdsl.runtime.dense.newton import Newton
 from ritzdsl.runtime.dense.objectives import Terms, energy_terms, residual_terms, total
+from ritzdsl.runtime.dense.terms import quick_jit
 from ritzdsl.runtime.dense.training import Figures, Training
 
-_energy = jax.jit(total)
+_energy = quick_jit(total)
 
 # The units of the network whose flux goes into the bound, by the number of axes.
 _REFERENCE_UNITS = {1: 96, 2: 400}

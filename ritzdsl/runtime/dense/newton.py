@@ -21,6 +21,7 @@ from ritzdsl.runtime.dense.quadratic import (
     by_whitening,
     moving,
 )
+from ritzdsl.runtime.dense.terms import quick_jit
 from ritzdsl.runtime.system import Slot
 
 _MOST_CUTTING_ROUNDS = 40
@@ -76,8 +77,8 @@ class Newton:
             return project(rebuild(flat + step))
 
         self.terms, self.inner, self.running = terms, inner, running
-        self._moved, self._objective = jax.jit(moved), jax.jit(objective)
-        self._cuts = Cuts(terms)
+        jit: Any = jax.jit if inner else quick_jit
+        self._moved, self._objective, self._cuts = quick_jit(moved), jit(objective), Cuts(terms, jit)
         is_energy = not all(term.squared for term in terms.sums)
         # A gradient that is a sum of large cancelling parts shows nothing along the faintest directions.
         self._floor = 1e-8 if is_energy else 1e-9 if terms.seminorms else 1e-13

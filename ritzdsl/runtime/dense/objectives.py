@@ -17,7 +17,7 @@ from ritzdsl.runtime.dense.sample import Sample
 from ritzdsl.runtime.dense.scalars import Nodes, Scalars
 from ritzdsl.runtime.dense.scales import Scales, slot_units
 from ritzdsl.runtime.dense.seminorm import Seminorm
-from ritzdsl.runtime.dense.terms import Bound, Term
+from ritzdsl.runtime.dense.terms import Bound, Term, quick_jit
 from ritzdsl.runtime.system import Functional, Jet, Load, Pointwise, Slot
 
 _LOAD_ORDER = 48  # of the Gauss rule along a line load
@@ -90,7 +90,7 @@ class _Builder:
                 term.at.weights.sum() / scalars.shape[0] * slot_units(self.scales.frame, term.slots).max()
             )
         function, slots = self.bind(self.system.constraints)
-        gains = np.abs(jax.jit(jax.jacfwd(lambda s: function(None, None, None, s)))(units)) @ units
+        gains = np.abs(quick_jit(jax.jacfwd(lambda s: function(None, None, None, s)))(units)) @ units
         at = self.nodes.repeat(Measure(self.system.bounds[None, : self.system.dimension, 0], np.ones(1)))
         at = dataclasses.replace(at, weights=at.weights * weight / len(at))
         return [

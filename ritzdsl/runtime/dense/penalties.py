@@ -125,4 +125,4 @@ def holder_terms(
     for group, factor, weight in zip(groups, factors, (lambda_r, lambda_b), strict=False):
         if parts := tuple(part for member in group if len((part := quotients(*member)).pairs)):
             seminorms.append(Seminorm(parts, float(weight * factor)))
-    return dataclasses.replace(terms, seminorms=tuple(seminorms))
+    return jax.device_put(dataclasses.replace(terms, seminorms=tuple(seminorms)))

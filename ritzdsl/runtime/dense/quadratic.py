@@ -18,7 +18,7 @@ from scipy.linalg.lapack import dtpqrt
 from ritzdsl.runtime.dense.network import DenseNetwork
 from ritzdsl.runtime.dense.objectives import Terms
 from ritzdsl.runtime.dense.scales import slot_units
-from ritzdsl.runtime.dense.terms import Points, Term
+from ritzdsl.runtime.dense.terms import Points, Term, quick_jit
 
 _ENTRIES_AT_ONCE = 1 << 22
 
@@ -58,17 +58,16 @@ class Linearisation:
         for first in range(0, len(chosen), batch):
             places = chosen[first : first + batch]
             part = Term(at[np.resize(places, batch)], term.function, term.slots, term.squared)
-            found = _rows(part, self.model, self.scalars, self._scalar_slopes, self.inner)
+            found = _COMPILED_ROWS[self.inner](part, self.model, self.scalars, self._scalar_slopes)
             yield Rows(*(np.asarray(array)[: len(places)] for array in found))
 
 
-@partial(jax.jit, static_argnums=2)
+@partial(quick_jit, static_argnums=2)
 def _scalars_and_slopes(scalars: Callable[..., jax.Array], model: DenseNetwork, inner: bool) -> tuple:
     flat, rebuild = moving(model, inner)
     return scalars(model), jax.jacrev(lambda vector: scalars(rebuild(vector)))(flat)
 
 
-@partial(jax.jit, static_argnums=4)
 def _rows(term: Term, model: DenseNetwork, scalars: jax.Array, slopes: jax.Array, inner: bool) -> tuple:
     at, count = term.at, len(term.slots)
     state = jnp.hstack([model.jets(at.points, term.slots), at.blend @ scalars])
@@ -76,6 +75,9 @@ def _rows(term: Term, model: DenseNetwork, scalars: jax.Array, slopes: jax.Array
     local, signs, targets = jax.vmap(partial(_pointwise, term, units))(at, state)
     by_scalars = jnp.einsum("nrq,nm,mqp->nrp", local[:, :, count:], at.blend, slopes)
     return _by_weights(model, term, local[:, :, :count], inner) + by_scalars, signs, targets
+
+
+_COMPILED_ROWS = {True: jax.jit(partial(_rows, inner=True)), False: quick_jit(partial(_rows, inner=False))}
 
 
 def _pointwise(term: Term, units: np.ndarray, at: Points, state: jax.Array) -> tuple:

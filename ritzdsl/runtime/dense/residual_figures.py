@@ -7,10 +7,11 @@ from ritzdsl.runtime.dense import holder
 from ritzdsl.runtime.dense.network import DenseNetwork
 from ritzdsl.runtime.dense.objectives import Terms, residual_terms
 from ritzdsl.runtime.dense.penalties import Theory
+from ritzdsl.runtime.dense.terms import quick_jit
 from ritzdsl.runtime.dense.training import Figures, Training
 
 
-@jax.jit
+@quick_jit
 def _residuals(model: DenseNetwork, terms: Terms) -> dict[str, jax.Array]:
     scalars, found = terms.scalars(model), {}
     for name, group in (("interior", terms.interior), ("boundary", terms.boundary)):
@@ -35,7 +36,7 @@ def residual_figures(training: Training) -> Figures:
 
 def holder_figures(training: Training) -> Figures:
     theory, figures = Theory.of(training.setting.sample, training.model.frame), residual_figures(training)
-    seminorms = jax.jit(lambda m, t: [one(m, t.scalars(m)) for one in t.seminorms])(
+    seminorms = quick_jit(lambda m, t: [one(m, t.scalars(m)) for one in t.seminorms])(
         training.model, training.terms
     )
     for name, one, value in zip(("interior", "boundary"), training.terms.seminorms, seminorms, strict=False):

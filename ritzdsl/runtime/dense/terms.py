@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ritzdsl.runtime.dense.network import DenseNetwork
+from ritzdsl.runtime.kernel import QUICK_COMPILE
 from ritzdsl.runtime.system import Slot
 
 # (point, jets, normal, scalars) -> rows, as `System.bind` makes them.
@@ -17,6 +18,10 @@ Bound = Callable[..., jax.Array]
 
 # A stream of this many numbers stays in the CPU's cache, which makes a gradient twice as fast.
 _CPU_STREAM, _ACCELERATOR_STREAM = 1 << 13, 1 << 24
+
+
+# For what runs only a few times, or spends its time in sines: optimising it takes longer than it saves.
+quick_jit = partial(jax.jit, compiler_options=QUICK_COMPILE)
 
 
 class Points(eqx.Module):

@@ -17,6 +17,7 @@ from ritzdsl.runtime.dense.objectives import Terms
 from ritzdsl.runtime.dense.projections import distance
 from ritzdsl.runtime.dense.sample import Sample
 from ritzdsl.runtime.dense.scales import Scales
+from ritzdsl.runtime.dense.terms import quick_jit
 from ritzdsl.runtime.kernel import Kernel
 from ritzdsl.runtime.outcome import Diagnosis, Outcome, Run, Value
 from ritzdsl.runtime.system import Jet, System
@@ -78,7 +79,7 @@ class Training:
     def finish(self, figures: Figures, **more: float) -> Outcome:
         system, run, model = self.setting.sample.system, self.run, self.model
         shortfall = self._shortfall()
-        moved, scalars = jax.jit(lambda m, t: (distance(m.inner, self.start.inner), t.scalars(m)))(
+        moved, scalars = quick_jit(lambda m, t: (distance(m.inner, self.start.inner), t.scalars(m)))(
             model, self.terms
         )
         details: Figures = {
@@ -147,7 +148,7 @@ def _starting_model(setting: Setting, run: Run) -> DenseNetwork:
         targets = dict(zip(system.guesses, values.T, strict=True))
     else:
         targets = dict(enumerate(earlier.derivatives(points, [()])[:, 0].T))
-    features, c = np.asarray(jax.jit(lambda m: m.features(points, slots))(model)), np.zeros(model.c.shape)
+    features, c = np.asarray(quick_jit(lambda m: m.features(points, slots))(model)), np.zeros(model.c.shape)
     for k, target in targets.items():
         c[k] = np.linalg.lstsq(features[k].T, target - model.frame.offset[k], rcond=1e-3)[0]
     return eqx.tree_at(lambda m: m.c, model, jax.device_put(c))
