@@ -7,8 +7,8 @@ import time
 import traceback
 from pathlib import Path
 
+from ritzdsl.compiler import analyse, generate
 from ritzdsl.errors import RitzError
-from ritzdsl.problem import read_problem
 from ritzdsl.problem.builtins import BUILTINS
 from ritzdsl.syntax.words import OPERATOR_WORDS, STATEMENT_FORMS
 
@@ -95,9 +95,9 @@ def mutated(generator):
 
 
 def is_accepted(text):
-    """Fails unless the text is read, or is refused with a place and a remedy."""
+    """Fails unless the text is compiled, or is refused with a place and a remedy."""
     try:
-        read_problem(text, "mutant.ritz", EXAMPLES)
+        generate(analyse(text, "mutant.ritz", EXAMPLES))
     except RitzError as error:
         for diagnostic in error.diagnostics:
             assert diagnostic.remedy, diagnostic

@@ -142,3 +142,10 @@ def test_the_knots_of_a_table_in_a_coordinate_are_breaks_and_its_ends_are_checke
 )
 def test_a_bad_table(folder, content, words):
     assert words in str(errors_of(TABLE, folder(content)))
+
+
+def test_an_end_that_was_rounded_outward_is_moved_back_with_a_warning(folder):
+    text = 'domain x in [0, pi]\nfield u\nequation u = 0\ndata "d.csv"'
+    problem = read_problem(text, folder=folder("x,u\n1,1\n3.1416,2"))
+    assert problem.data[0].points[1, 0] == np.pi
+    assert "row 3" in problem.warnings[0].message
