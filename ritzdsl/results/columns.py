@@ -12,7 +12,7 @@ import numpy as np
 
 class Column(NamedTuple):
     name: str
-    index: tuple[int, ...]  # counted from 1
+    indices: tuple[int, ...]  # counted from 1
     part: str  # re, im, or nothing for a real value
 
     @classmethod
@@ -40,7 +40,7 @@ def gather(columns: Mapping[str, Any], xp: Any = np) -> dict[str, Any]:
         entries: dict[tuple[int, ...], Any] = {}
         for text, column in group.items():
             value = columns[text] * 1j if column.part == "im" else columns[text]
-            entries[column.index] = entries[column.index] + value if column.index in entries else value
+            entries[column.indices] = entries[column.indices] + value if column.indices in entries else value
         stacked = xp.stack([entries[index] for index in sorted(entries)], axis=-1)
         arrays[name] = stacked.reshape((*stacked.shape[:-1], *max(entries)))
     return arrays

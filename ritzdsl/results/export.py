@@ -94,7 +94,7 @@ def export_vtu(
 
 def point_data(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Real vectors and matrices whole, in the three dimensions that viewers expect; the rest by column."""
-    data = {}
+    data: dict[str, np.ndarray] = {}
     for name, group in grouped(list(columns)).items():
         own = {text: columns[text] for text in group}
         array = gather(own)[name]

@@ -25,7 +25,7 @@ def expression_columns(
     """Each text is `EXPR` or `NAME = EXPR`, and gives one column for each real component."""
     problem = solution.program.source.problem
     taken = set(grouped([*solution.coordinates, *solution.outputs]))
-    expressions = {}
+    expressions: dict[str, Any] = {}
     for text in texts:
         name, body = found.groups() if (found := NAMED.fullmatch(text)) else (text.strip(), text)
         if found and name in taken:

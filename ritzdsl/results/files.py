@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ritzdsl.errors import Diagnostic, RitzError
 
@@ -54,7 +55,7 @@ def require_suffix(path: Path, suffixes: Collection[str]) -> str:
     return suffix
 
 
-def npz_bytes(arrays: Mapping[str, np.ndarray]) -> bytes:
+def npz_bytes(arrays: Mapping[str, ArrayLike]) -> bytes:
     """As `np.savez`, which cannot take an array named `file`; and never with pickle."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:

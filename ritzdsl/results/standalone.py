@@ -51,7 +51,7 @@ with np.load(io.BytesIO(base64.b64decode(PACKED_WEIGHTS))) as arrays:
 solution = by_name(lambda point: network(WEIGHTS, point{material}), list(COORDINATES), OUTPUTS)
 '''
 
-COPIED = (
+COPIED: tuple[Any, ...] = (
     columns.Column,
     columns.grouped,
     columns.gather,

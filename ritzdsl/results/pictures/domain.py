@@ -43,7 +43,7 @@ def draw_domain(problem: Problem) -> Figure:
     panel = draw(problem, replace(problem.domain, periodic=()), key)  # periodic faces are drawn too
     for data in problem.data:
         places = np.unique(data.points[:, : problem.domain.dimension], axis=0).T
-        places = [*places, 0 * places[0]] if len(places) == 1 else places
+        places = np.vstack([places, 0 * places]) if len(places) == 1 else places
         key += panel.plot(*places, "+", color=INK, markersize=4, label=f"line {data.span.line}: data")
     if key:
         panel.legend(handles=key, loc="center left", bbox_to_anchor=(1.08, 0.5), frameon=False, fontsize=9)
@@ -117,7 +117,7 @@ def draw_interval(problem: Problem, domain: Domain, key: list) -> Any:
     for chosen, colour in parts(problem, ends.points, ends.normals, key):
         x = ends.points[chosen, 0]
         panel.vlines(x, -0.3, 0.3, colour, linewidth=3)
-        draw_arrows(panel, *(np.column_stack([a[chosen], 0 * x]) for a in (ends.points, reach)), colour)
+        draw_arrows(panel, np.c_[x, 0 * x], np.c_[reach[chosen], 0 * x], colour)
     margin = 0.08 * (high - low)
     panel.set(xlim=(low - margin, high + margin), ylim=(-1, 1), yticks=[])
     panel.set_xlabel(literal(problem.coordinates[0].name))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -91,7 +91,7 @@ def quantities(names: list[str], dimension: int) -> list[Quantity]:
     found = []
     for name, group in grouped(names).items():
         is_complex = any(column.part for column in group.values())
-        is_vector = all(len(column.index) == 1 for column in group.values()) and len(group) == dimension > 1
+        is_vector = all(len(column.indices) == 1 for column in group.values()) and len(group) == dimension > 1
         if len(group) > 1 and (is_complex or is_vector):
             found.append(Quantity(f"|{name}|", tuple(group), flows=not is_complex))
         if not is_vector or is_complex:
@@ -161,7 +161,7 @@ def draw_curves(panel: Axes, title: str, shown: list[Quantity], lines: list[Samp
             colour = shade if is_family else None
             (curve,) = panel.plot(knots, quantity.values(line), label=literal(label), color=colour, lw=1.6)
             if len(measured.values):
-                style = {
+                style: dict[str, Any] = {
                     "ms": 4,
                     "mfc": "white",
                     "mew": 0.9,
@@ -174,5 +174,5 @@ def draw_curves(panel: Axes, title: str, shown: list[Quantity], lines: list[Samp
     panel.set(xlabel=literal(name), xlim=knots[[0, -1]])
     panel.grid(alpha=0.25)
     if panel.get_legend_handles_labels()[0]:
-        beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5)} if len(lines) > 1 else {}
+        beside: Any = {"loc": "center left", "bbox_to_anchor": (1, 0.5)} if len(lines) > 1 else {}
         panel.legend(frameon=False, fontsize=9, **beside)

@@ -68,12 +68,10 @@ def draw_contours(panel: Axes, grid: Grid, values: np.ndarray, scale: Scale, edg
 
 def draw_streamlines(panel: Axes, grid: Grid, across: np.ndarray, up: np.ndarray, edge: PathPatch) -> None:
     u, v = (np.ma.masked_invalid(part.reshape(grid.shape).T) for part in (across, up))
-    width, height = (np.ptp(knots) for knots in grid.knots.values())
-    stretch = np.sqrt(width / height) if panel.get_aspect() == 1 else 1
+    x, y = grid.knots.values()
+    stretch = np.sqrt(np.ptp(x) / np.ptp(y)) if panel.get_aspect() == 1 else 1
     density = (0.8 * stretch, 0.8 / stretch)
-    found = panel.streamplot(
-        *grid.knots.values(), u, v, density, linewidth=0.6, color="white", arrowsize=0.7, minlength=0.25
-    )
+    found = panel.streamplot(x, y, u, v, density, linewidth=0.6, color="white", arrowsize=0.7, minlength=0.25)
     found.lines.set_clip_path(edge)
 
 
@@ -92,7 +90,5 @@ def measured_on(grid: Grid, measured: Measured | None) -> Measured:
 def draw_measured(panel: Axes, measured: Measured, filled: ContourSet) -> None:
     """In the colours of the map, so that a poor fit stands out."""
     size = 22 if len(measured.values) < 300 else 7
-    colours = filled.to_rgba(measured.values)
-    panel.scatter(
-        *measured.points.T, size, colours, edgecolors="white", linewidths=size / 30, zorder=4, clip_on=False
-    )
+    (x, y), colours = measured.points.T, filled.to_rgba(measured.values)
+    panel.scatter(x, y, size, colours, edgecolors="white", linewidths=size / 30, zorder=4, clip_on=False)
