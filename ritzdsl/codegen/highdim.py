@@ -6,16 +6,16 @@ import sympy as sp
 
 from ritzdsl.codegen.section import Section
 from ritzdsl.codegen.stated_limits import has_jumps
-from ritzdsl.errors import Diagnostic, RitzError
+from ritzdsl.errors import Diagnostic, RitzError, Span
 from ritzdsl.forms import Forms
 from ritzdsl.forms.jets import highest_space_order, jets_in
 from ritzdsl.plan.model import Plan
 from ritzdsl.problem.atoms import Jet
 from ritzdsl.problem.calculus import partial_derivative
-from ritzdsl.problem.model import Problem
+from ritzdsl.problem.model import Functional, Problem
 from ritzdsl.problem.walk import symbols
 
-MOST_AXES = 200
+MOST_AXES = 150
 
 _MODEL = '''\
 def initial_model(seed: int = 0) -> SparseNetwork:
@@ -24,10 +24,13 @@ def initial_model(seed: int = 0) -> SparseNetwork:
 '''
 
 _RESIDUAL = '''\
-def objective(model: SparseNetwork, sample: list[Batch], scales: np.ndarray | None = None{extra}) -> jax.Array:
+def objective(
+    model: SparseNetwork, sample: list[Batch], scales: np.ndarray | None = None{extra}
+) -> jax.Array:
     """The mean squared residuals of the equations and conditions, each row times its scale.
 
-    Try it on `Sampler.plain(SYSTEM)(512, np.random.default_rng())`. Training takes its derivatives in closed form.
+    Try it on `Sampler.plain(SYSTEM)(512, np.random.default_rng())`.
+    Training takes its derivatives in closed form, and adds rows for any constraints and periodic faces.
     """
     total = 0.0
     for batch in sample:
@@ -60,7 +63,7 @@ def train(run: Run) -> Outcome:
     training = Growth(SYSTEM, run)
     with training.on_time():
         fit = training.first_fit()  # Newton's steps for c, on products of low degree
-        while True:
+        {rounds}:
 {offer}
             if training.is_done():
                 break
@@ -80,7 +83,7 @@ def train(run: Run) -> Outcome:
     with training.on_time():
         envelope = training.envelope()  # one sub-network, its inner weights trained on the ground state
         basis = training.first_basis(envelope)  # the lowest modes among products times the envelope
-        while True:
+        {rounds}:
             training.offer(training.network(basis), basis.misfit, "solving for modes")
             if training.is_done():
                 break
@@ -92,18 +95,24 @@ def train(run: Run) -> Outcome:
 def section(problem: Problem, forms: Forms, plan: Plan) -> Section:
     if obstacles := list(_obstacles(problem, forms, plan)):
         raise RitzError(*obstacles)
+    steps = plan.argument("train", "steps")
+    rounds = "while True" if steps is None else f"for _ in range({steps})"
     homes = {"network": "SparseNetwork", "sampling": "Batch", "objective": "residuals"}
     if problem.eigenvalue:
         homes["modes"] = "ModeGrowth"
         objective = _RESIDUAL.format(extra=", eigenvalue: float = 0.0", passed=", eigenvalue")
-        parts = [_MODEL.format(search="ModeGrowth"), objective, _MODES]
+        parts = [_MODEL.format(search="ModeGrowth"), objective, _MODES.format(rounds=rounds)]
     elif plan.objective == "ritz":
         homes |= {"growth": "Growth", "energy": "minimise_energy", "objective": "at_points, nitsche"}
-        parts = [_MODEL.format(search="Growth"), _ENERGY, _GROW.format(offer=_OFFER_ENERGY)]
+        parts = [_MODEL.format(search="Growth"), _ENERGY, _GROW.format(rounds=rounds, offer=_OFFER_ENERGY)]
     else:
         homes["growth"] = "Growth"
         objective = _RESIDUAL.format(extra="", passed="")
-        parts = [_MODEL.format(search="Growth"), objective, _GROW.format(offer=_OFFER_RESIDUAL)]
+        parts = [
+            _MODEL.format(search="Growth"),
+            objective,
+            _GROW.format(rounds=rounds, offer=_OFFER_RESIDUAL),
+        ]
     body = "\n\n".join(parts)
     imports = ["import jax", "from ritzdsl.runtime.outcome import Outcome, Run"]
     imports += ["import numpy as np"] * ("np.ndarray" in body)
@@ -114,39 +123,50 @@ def section(problem: Problem, forms: Forms, plan: Plan) -> Section:
 
 def _obstacles(problem: Problem, forms: Forms, plan: Plan) -> Iterator[Diagnostic]:
     """What one smooth network over the whole domain cannot do."""
-    first, has_parameters = problem.coordinates[0].span, problem.coordinates[-1].role == "parameter"
-    fewer = "make a `parameter` a `let`, and solve once for each value with --set" if has_parameters else ""
-    limit = "with four or more space and parameter axes"
+    roles = {coordinate.role for coordinate in problem.coordinates}
+
+    def obstacle(message: str, span: Span, remedy: str) -> Diagnostic:
+        fewer = ", or make a `parameter` a `let` and solve for each value with --set" * ("parameter" in roles)
+        return Diagnostic(f"with four or more space and parameter axes, {message}", span, remedy + fewer)
+
     if len(problem.coordinates) > MOST_AXES:
-        yield Diagnostic(f"the default solver takes at most {MOST_AXES} axes", first, "state a `network`")
-    if problem.domain and problem.domain.periodic:
-        yield Diagnostic(
-            f"{limit}, the default solver has no periodic units", first, fewer or "state a `network`"
-        )
-    for cause in (*problem.unknowns, *problem.data, *forms.constraints)[:1]:
-        yield Diagnostic(f"{limit}, there can be no unknowns, data or constraints", cause.span, fewer)
+        message = f"the default solver takes at most {MOST_AXES} axes"
+        yield Diagnostic(message, problem.coordinates[0].span, "state a `network`")
+    for unknown in problem.unknowns:
+        yield obstacle("the default solver cannot fit unknowns", unknown.span, "state a `network`")
+    for data in () if problem.unknowns else problem.data:
+        yield obstacle("the default solver cannot fit data", data.span, "state a `network`")
     lines = [row.residual for row in forms.rows] + [row for c in forms.conditions for row in c.rows]
-    for functional in (f for f in forms.functionals if f.symbol in symbols(*lines)):
-        yield Diagnostic(
-            f"{limit}, equations and conditions cannot hold a {functional.kind}", functional.span, fewer
-        )
+    in_lines, in_constraints = symbols(*lines), symbols(*(row for c in forms.constraints for row in c.rows))
+    for functional in forms.functionals:
+        if functional.symbol in in_lines:
+            message = "an equation or condition can read the fields only at its own point"
+            yield obstacle(message, functional.span, "state a `network`")
+        elif functional.symbol in in_constraints and not _is_plain(functional, forms):
+            message = "a constraint can hold only values at points and integrals over the whole domain"
+            yield obstacle(message, functional.span, "constrain one of those")
     for row in forms.rows:
         if row.loads or has_jumps(problem, *row.flux):
-            cause = "a `delta`" if row.loads else "a flux whose coefficient jumps"
-            message = f"{limit}, the network is smooth, so it cannot follow the kink that {cause} makes"
-            yield Diagnostic(message, row.span, fewer or "smooth it over a stated width")
-    is_scalar = len(forms.rows) == 1 and problem.coordinates[-1].role != "time"
-    if problem.eigenvalue and not (
-        is_scalar and not has_parameters and _is_plain_eigenproblem(problem, forms)
-    ):
+            cause = "a `delta`" if row.loads else "a jump in a flux's coefficient"
+            message = f"the network is smooth, so it cannot follow the kink that {cause} makes"
+            yield obstacle(message, row.span, "smooth it over a stated width")
+    is_tied = forms.constraints or (problem.domain and problem.domain.periodic)
+    is_simple = len(forms.rows) == 1 and "time" not in roles and not is_tied
+    if problem.eigenvalue:
+        if not (is_simple and "parameter" not in roles and _is_plain_eigenproblem(problem, forms)):
+            message = "an eigenproblem needs one real field, and no parameters, constraints or periodic faces"
+            yield obstacle(message, problem.eigenvalue.span, "write it as `L(u) = lambda * weight * u`")
+    elif plan.objective == "ritz" and not (is_simple and highest_space_order(problem, *lines) == 2):
         message = (
-            f"{limit}, an eigenvalue must multiply the one real field in its equation, with no parameters"
+            "an energy needs one real field, its first derivatives, and no constraints or periodic faces"
         )
-        yield Diagnostic(message, problem.eigenvalue.span, fewer)
-    is_second_order = is_scalar and highest_space_order(problem, *lines) == 2
-    if plan.objective == "ritz" and not problem.eigenvalue and not is_second_order:
-        message = f"{limit}, an energy must be in one real field and its first derivatives"
-        yield Diagnostic(message, forms.rows[0].span, "state `objective residual`")
+        yield obstacle(message, forms.rows[0].span, "state `objective residual`")
+
+
+def _is_plain(functional: Functional, forms: Forms) -> bool:
+    is_nested = bool(symbols(functional.integrand) & {other.symbol for other in forms.functionals})
+    is_partial = functional.on or functional.within or any(jet.at for jet in jets_in(functional.integrand))
+    return functional.kind in ("value", "integral") and not is_nested and not is_partial
 
 
 def _is_plain_eigenproblem(problem: Problem, forms: Forms) -> bool:

@@ -1,8 +1,11 @@
 """The one assembler: the system linearised about a function, and least squares over any set of blocks."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,15 +21,23 @@ RIDGE = 1e-14  # on the unit diagonal of normal equations: about what round-off 
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """One row of an equation or condition on one batch, with its derivative by each component."""
+    """One row of an equation or condition on one batch, with its derivative by each component.
 
-    number: int
+    In a tie, each entry of the residual has a run of points, over which the operators' results are summed.
+    """
+
+    number: Any  # its place among the kernel's rows, or a tie's own name for it
     batch: Batch
     residual: np.ndarray
     operators: dict[int, Operator]
 
+    @property
+    def run(self) -> int:
+        return len(self.batch.cloud) // len(self.residual)
+
     def times(self, factor: float | np.ndarray) -> "Row":
-        operators = {k: {axes: factor * a for axes, a in op.items()} for k, op in self.operators.items()}
+        each = np.repeat(factor, self.run) if np.ndim(factor) else factor
+        operators = {k: {axes: each * a for axes, a in op.items()} for k, op in self.operators.items()}
         return replace(self, residual=factor * self.residual, operators=operators)
 
     def columns(self, blocks: Sequence[Block], inner: bool = False) -> np.ndarray:
@@ -38,7 +49,16 @@ class Row:
             else np.zeros((block.c.size + inner * block.inner.size, len(cloud)))
             for block in blocks
         ]
-        return parts[0] if len(parts) == 1 else np.vstack(parts)
+        columns = parts[0] if len(parts) == 1 else np.vstack(parts)
+        return columns if self.run == 1 else columns.reshape(len(columns), -1, self.run).sum(axis=2)
+
+
+@dataclass(eq=False)
+class Tie(Batch, ABC):
+    """Runs of points, with one weight for each run, that make their own rows."""
+
+    @abstractmethod
+    def rows(self, assembly: "Assembly", function: Evaluable) -> list[Row]: ...
 
 
 class Assembly:
@@ -55,9 +75,15 @@ class Assembly:
         for where, function, rows in zip(places, functions, self.kernel.rows, strict=True):
             self.numbers[where] += range(rows.start, rows.stop)
             self.reads[where] |= set(system.slots([function]))
-        self.scales = np.ones(self.kernel.rows[-1].stop)
+        self.scales: dict[Any, float] = {}
         # Told the rough cost of each batch, in rows of a table. It may raise, to end a solve on time.
         self.on_batch: Callable[[float], None] = lambda cost: None
+
+    def independent(self) -> "Assembly":
+        """The same compiled kernel, with no scales yet and no clock."""
+        other = copy(self)
+        other.scales, other.on_batch = {}, lambda cost: None
+        return other
 
     def derivatives(self, slot: Slot) -> list[Axes]:
         """The derivatives that a slot is the sum of."""
@@ -91,6 +117,8 @@ class Assembly:
         return rows
 
     def plain_rows(self, function: Evaluable, batch: Batch) -> list[Row]:
+        if isinstance(batch, Tie):
+            return batch.rows(self, function)
         jets = self.jets(function, batch, self.reads[batch.where])
         return self.linearised(batch, jets, self.numbers[batch.where])
 
@@ -99,22 +127,23 @@ class Assembly:
         return [self.weighted(row) for batch in sample for row in self.plain_rows(function, batch)]
 
     def weighted(self, row: Row) -> Row:
-        return row.times(self.scales[row.number] * np.sqrt(row.batch.weights))
+        return row.times(self.scales.get(row.number, 1.0) * np.sqrt(row.batch.weights))
 
     def rescale(self, rows: list[Row], sizes: np.ndarray) -> None:
         """Scale each of these plain rows by what it makes of half a wave, of each component's size."""
         waves = np.pi / np.ptp(self.system.bounds, axis=1)
-        totals, weights = np.zeros((2, len(self.scales)))
+        sums: dict[Any, np.ndarray] = defaultdict(lambda: np.zeros(2))
         for row in rows:
             symbol = sum(
                 sizes[component] * np.prod(waves[list(axes)]) * np.abs(coefficient)
                 for component, operator in row.operators.items()
                 for axes, coefficient in operator.items()
             )
-            totals[row.number] += np.sum(row.batch.weights * symbol)
-            weights[row.number] += row.batch.weights.sum()
-        usable = np.isfinite(totals) & (totals > 0)
-        self.scales[usable] = weights[usable] / totals[usable]
+            weights = row.batch.weights
+            sums[row.number] += np.sum(np.repeat(weights, row.run) * symbol), weights.sum()
+        self.scales |= {
+            number: weight / total for number, (total, weight) in sums.items() if 0 < total < np.inf
+        }
 
     def normal_equations(
         self, rows: list[Row], blocks: Sequence[Block], inner: bool = False

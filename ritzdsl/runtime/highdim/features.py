@@ -12,7 +12,7 @@ import numpy as np
 from ritzdsl.geometry import Part
 from ritzdsl.runtime.highdim.assembly import Assembly, Row
 from ritzdsl.runtime.highdim.cloud import Cloud
-from ritzdsl.runtime.highdim.sampling import Batch, Where, round_axes
+from ritzdsl.runtime.highdim.sampling import Batch, Where, revolved, round_axes
 from ritzdsl.runtime.interpreter import Program, Step
 from ritzdsl.runtime.model import Evaluable
 from ritzdsl.runtime.system import Coordinate, Pointwise, System
@@ -45,7 +45,7 @@ def peaks(system: System) -> dict[Where, np.ndarray]:
     for term in (*system.equations, *system.conditions):
         point = system.bounds @ [0.53, 0.47]
         for height in _heights(system, term.residual):
-            # Each climb starts where the last ended, so factors in separate coordinates find their joint peak.
+            # Each climb starts where the last ended, so separate factors find their joint peak.
             point = _climb(height, point, system.bounds)
             found.setdefault(getattr(term, "where", None), []).append(point)
     return {where: np.unique(points[-MOST_PEAKS:], axis=0) for where, points in found.items()}
@@ -74,7 +74,7 @@ def hidden_misfit(
 def _around(
     system: System, where: Where, peak: np.ndarray, rng: np.random.Generator
 ) -> tuple[Batch, np.ndarray]:
-    """Points in nested boxes around a peak, moved to where its function holds; and which, (boxes, POINTS), do."""
+    """Points in nested boxes around a peak, moved to `where`; and which, (boxes, POINTS), lie there."""
     bounds, domain, space = system.bounds, system.domain, system.dimension
     steps = np.repeat(REACHES, POINTS)[:, None] * rng.uniform(-1, 1, (len(REACHES) * POINTS, len(peak)))
     points, normals = peak + steps * np.ptp(bounds, axis=1), np.zeros((len(steps), space))
@@ -93,8 +93,10 @@ def _around(
     kept &= ((bounds[space:, 0] <= points[:, space:]) & (points[:, space:] <= bounds[space:, 1])).all(axis=1)
     if domain is not None:
         kept &= domain.contains(points[:, :space])
-    ones = np.ones(kept.sum())
-    return Batch(where, Cloud(points[kept], bounds), normals[kept], ones, ones), kept.reshape(-1, POINTS)
+    weights = revolved(system, points[kept])
+    return Batch(where, Cloud(points[kept], bounds), normals[kept], weights, weights), kept.reshape(
+        -1, POINTS
+    )
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -146,7 +148,7 @@ def _climb(height: Height, point: np.ndarray, bounds: np.ndarray) -> np.ndarray:
             lines[every, :, every] += reach * np.outer(np.ptp(bounds, axis=1), offsets)
             lines = np.clip(lines, *bounds.T)
             best = lines[every, height(lines.reshape(-1, len(point))).reshape(len(point), -1).argmax(axis=1)]
-            # Moves along different axes may repeat each other's work, so parts of the joint move are tried too.
+            # Moves along different axes may overshoot together, so parts of the joint move are tried too.
             moves = np.vstack([best, point + np.linspace(0, 1, 33)[:, None] * (best[every, every] - point)])
             point = moves[height(moves).argmax()]
     return point

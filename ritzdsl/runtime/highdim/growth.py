@@ -14,7 +14,7 @@ from ritzdsl.runtime.highdim.sampling import Batch, interior
 from ritzdsl.runtime.highdim.selection import Comparison, chosen, extended, offers, removal_costs, without
 from ritzdsl.runtime.highdim.space import axes_of, family_size, products, sizes
 from ritzdsl.runtime.highdim.terms import complete, singles, union
-from ritzdsl.runtime.highdim.trained import Composite
+from ritzdsl.runtime.highdim.trained import Composite, Trained
 from ritzdsl.runtime.highdim.training import MOST_WEIGHTS, Training
 from ritzdsl.runtime.highdim.verify import examine
 from ritzdsl.runtime.kernel import Kernel
@@ -128,7 +128,9 @@ class Growth(Training):
             elif levels := [
                 -row.residual / row.operators[block.output][()]
                 for row in rows
-                if list(row.operators) == [block.output] and () in row.operators[block.output]
+                if list(row.operators) == [block.output]
+                and row.run == 1
+                and () in row.operators[block.output]
             ]:
                 c[0] = np.nan_to_num(np.concatenate(levels), posinf=0.0, neginf=0.0).mean()
             blocks.append(replace(block, c=c))
@@ -169,7 +171,7 @@ class Growth(Training):
         return Comparison.of(self.assembly, fit.rows, residuals, fit.model.blocks, offered, jointly)
 
     def _trial(self, fit: Fit, is_bare: bool) -> Fit:
-        """The weightiest products, or only the linear ones, with one more trained sub-network per component."""
+        """The weightiest products, or only the linear ones, with a new trained sub-network per component."""
         fit = fit if fit.whiten is not None else newton(self.assembly, fit, steps=1)
         costs, axes = _removal_costs(fit), len(self.system.coordinates)
         finite = np.sort(costs[np.isfinite(costs)])
@@ -182,11 +184,13 @@ class Growth(Training):
         self._anchor(model.blocks, sample)
         sample = self.sample(model.weight_count + 2 * axes)
         trial = self._trained(balanced(model, sample), sample, patience=3)
-        if isinstance(units[0], Composite) and self.enough < trial.misfit < 0.7 * base.misfit:
+        if self.enough < trial.misfit < 0.7 * base.misfit:
             modulated = self._trained(self._modulated(trial.model), sample, patience=2)
             trial = modulated if modulated.misfit < 0.4 * trial.misfit else trial
         before = base.misfit
         while self.enough < trial.misfit < before / 4:
+            if trial.misfit < 0.1 * fit.misfit:
+                break  # it has won, and grows on as the network itself
             before, trial = trial.misfit, self._enlarged(trial)
         self.run.record(
             f"trying a sub-network along {name}", trial.model.weight_count, objective=trial.misfit**2
@@ -206,12 +210,16 @@ class Growth(Training):
         return names[best], units[best * len(each) : (best + 1) * len(each)]
 
     def _modulated(self, model: SparseNetwork) -> SparseNetwork:
-        """With each newest sub-network times a factor, still 1, that is rough only in time and parameters."""
+        """With each newest sub-network times a factor, still 1, of the terms that it cannot make itself."""
         every, count = np.arange(len(self.system.coordinates)), model.output_count
-        lone = singles(every >= 0, 2), singles(every >= self.system.dimension, 6)
-        members, blocks = union(0 * every[None], *lone), list(model.blocks)
+        later, blocks = complete(every >= self.system.dimension, 28, 8), list(model.blocks)
         for k, block in enumerate(blocks[-count:], -count):
-            assert isinstance(block, Composite)
+            assert isinstance(block, Trained)
+            if isinstance(block, Composite):
+                members = union(later, singles(every >= 0, 2))
+            else:
+                members = union(later, complete(every >= 0, 70, 3))
+                members = members[np.count_nonzero(members, axis=1) != 1]
             factor = products(self.system, self.family, members, block.output)
             blocks[k] = Modulated(block, replace(factor, c=np.eye(len(members))[0]))
         return model.with_blocks(blocks)

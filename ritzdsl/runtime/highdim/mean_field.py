@@ -52,6 +52,8 @@ class _Lines:
         self, assembly: Assembly, product: Separable, through: np.ndarray, ratios: np.ndarray, axis: int
     ):
         self.assembly, self.product = assembly, product
+        # Every member is a trial function here, so the roughest must not lose digits to cancellation.
+        self.family = getattr(product.family, "series", None) or product.family
         self.through, self.ratios, self.axis = through, ratios, axis
 
     def lowest_mode(self) -> np.ndarray:
@@ -96,7 +98,7 @@ class _Lines:
     def _units(self, nodes: np.ndarray) -> np.ndarray:
         """(orders, nodes, members)."""
         stretch = (2 / np.ptp(self.assembly.system.bounds[self.axis])) ** np.arange(len(self.ratios))
-        table = self.product.family.table(nodes, len(self.ratios) - 1)
+        table = self.family.table(nodes, len(self.ratios) - 1)
         return stretch[:, None, None] * table[:, :, : len(self.product.c)]
 
     def _averaged(self, row: Row, weights: np.ndarray | float) -> np.ndarray:

@@ -17,6 +17,7 @@ from ritzdsl.runtime.highdim.terms import complete, singles, union
 from ritzdsl.runtime.highdim.trained import Composite, Separable, Trained
 from ritzdsl.runtime.highdim.training import MOST_WEIGHTS, Training
 from ritzdsl.runtime.highdim.verify_modes import examine_modes
+from ritzdsl.runtime.units import sines
 from ritzdsl.runtime.verdict import Evidence
 
 RADIAL_MEMBERS = 20
@@ -68,6 +69,14 @@ class ModeGrowth(Training):
             self.family = earlier.family
         if isinstance(block, Separable):
             block = mean_field(self.assembly, block, self.rng)
+            if np.abs(block.weights[:, -2:]).max() > 1e-3 * self.tolerance:  # narrow, compared with the box
+                self.family, axes = (
+                    sines(3 * family_size(self.system) // 2, self.run.seed),
+                    len(block.weights),
+                )
+                block = mean_field(
+                    self.assembly, bubble(axes, axes, self.family, len(self.family.mix)), self.rng
+                )
         else:
             assert isinstance(block, Composite)
             pencil = Pencil.on(self.assembly, sample := self.sample(1000))
@@ -99,7 +108,7 @@ class ModeGrowth(Training):
         return self._solved(extended(block, sizes, basis.misfit, taken, MOST_WEIGHTS - len(sizes)))
 
     def network(self, basis: Basis) -> SparseNetwork:
-        """One output for each mode, of unit norm and orthogonal to its repeats, with its largest weight positive."""
+        """Each mode with unit norm, orthogonal to its repeats, and with its largest weight positive."""
         count, domain = self.system.modes, self.system.domain
         assert domain is not None
         values, vectors = basis.modes.values[:count], basis.modes.vectors[:, :count]

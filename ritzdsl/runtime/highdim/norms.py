@@ -38,7 +38,7 @@ def mean_products(
 def _rule(
     domain: Domain, semi_axes: np.ndarray | None, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sobol points, or in an ellipsoid Gauss radii along a rule of degree five on the sphere, turned at random."""
+    """Sobol points; or in an ellipsoid, Gauss radii along a randomly turned spherical rule of degree 5."""
     if semi_axes is None:
         return domain.sample(POINTS, int(rng.integers(2**31)), "sobol").points, np.full(POINTS, 1 / POINTS)
     d, unit = domain.dimension, np.eye(domain.dimension)

@@ -106,7 +106,7 @@ def mass_at(assembly: Assembly, batch: Batch) -> np.ndarray:
 
 
 def _dominant(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The largest eigenvalues and a real basis of their vectors, by iterating a block that repeats can fill."""
+    """The largest eigenvalues and a real basis of their vectors, by block iteration, which finds repeats."""
     basis = np.random.default_rng(0).normal(size=(len(matrix), min(len(matrix), count + GUARD_VECTORS)))
     earlier = np.inf
     for _ in range(MOST_SWEEPS):

@@ -9,9 +9,11 @@ import numpy as np
 from jax.tree_util import register_dataclass
 
 from ritzdsl.runtime.highdim.cloud import Axes, Cloud, Operator, is_pure, lower_derivatives, order_of, splits
-from ritzdsl.runtime.highdim.terms import Terms
+from ritzdsl.runtime.highdim.terms import Terms, novel
 from ritzdsl.runtime.highdim.trained import Trained
 from ritzdsl.runtime.units import Family, gauss
+
+MOST_ADDED = 40  # terms, each time a modulating factor widens
 
 
 @register_dataclass
@@ -150,13 +152,15 @@ class Modulated:
         return Modulated(self.envelope.balanced(clouds), self.factor)
 
     def widened(self, negligible: float, most: int) -> "Modulated":
-        """With a wider envelope, and the next unit along each axis whose last is not negligible."""
+        """With a wider envelope, and the terms just above those of the factor that are not negligible."""
         members, c = self.factor.terms.members, self.factor.c
-        is_last = (members == np.maximum(members.max(axis=0), 1)).any(axis=1) & (
-            members.max(axis=1) + 1 < most
+        order = np.argsort(-np.abs(c))[: np.count_nonzero(np.abs(c) > negligible)]
+        above = (members[order, None] + np.eye(members.shape[1], dtype=int)).reshape(-1, members.shape[1])
+        stays = np.count_nonzero(above, axis=1) == np.repeat(
+            np.count_nonzero(members[order], axis=1), members.shape[1]
         )
-        rough = members[is_last & (np.abs(c) > negligible)]
-        factor = self.factor.over(np.vstack([members, rough + (rough > 0)]), np.pad(c, (0, len(rough))))
+        more = novel(members, above[stays & (above.max(axis=1) < most)])[:MOST_ADDED]
+        factor = self.factor.over(np.vstack([members, more]), np.pad(c, (0, len(more))))
         return Modulated(self.envelope.widened(negligible, most), factor)
 
 

@@ -10,7 +10,7 @@ from ritzdsl.runtime.highdim.cloud import Cloud, batches
 from ritzdsl.runtime.system import System
 from ritzdsl.runtime.units import gauss
 
-Where = Part | Literal["first", "last"] | None  # None is the interior
+Where = Part | Literal["first", "last", "tie"] | None  # None is the interior
 Kind = Literal["uniform", "sobol"]
 
 PROFILE_NODES = 160  # the Gauss points at which a function of one axis is given
@@ -31,7 +31,7 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """Draws from `densities`, (axes, PROFILE_NODES), along the axes that are intervals, with weights to match."""
+    """Draws from `densities`, (axes, PROFILE_NODES), on the axes that are intervals, and weights to match."""
 
     system: System
     densities: np.ndarray
@@ -77,12 +77,12 @@ class Sampler:
             if where is not None:
                 points[:, space], ratios[:, space] = self.system.bounds[space, int(where == "last")], 1.0
             weights = ratios.prod(axis=1)
-            return points, normals, weights, weights / count
+            return points, normals, weights, weights * areas / count
         assert domain is not None
         drawn = count
         while True:
             points, normals, ratios, areas = self._anywhere(drawn, rng, on_boundary=True)
-            kept = np.flatnonzero(where.selects(domain, points[:, :space], normals))
+            kept = np.flatnonzero(where.selects(domain, points[:, :space], normals) & ratios.all(axis=1))
             limit = MOST_DRAWN // points.shape[1]
             if len(kept) >= 0.8 * count or drawn >= limit:
                 weights = ratios[kept].prod(axis=1)
@@ -90,9 +90,9 @@ class Sampler:
             drawn = min(limit, drawn * count // (len(kept) + 1))
 
     def _anywhere(self, count: int, rng: np.random.Generator, on_boundary: bool) -> tuple[np.ndarray, ...]:
-        """Points, normals, each coordinate's weight, and the boundary's area per unit of volume."""
-        domain, space = self.system.domain, self.system.dimension
-        points, ratios = self._box(count, rng)
+        """Points, normals, each coordinate's weight, and the measure of where they lie over the volume."""
+        domain, space, bounds = self.system.domain, self.system.dimension, self.system.bounds
+        points, ratios = self.in_box(count, rng)
         normals, areas = np.zeros((count, space)), np.ones(count)
         if domain is not None and not domain.is_box:
             draw = domain.sample_boundary if on_boundary else domain.sample
@@ -100,19 +100,27 @@ class Sampler:
             order = rng.permutation(count)  # two quasi-random sequences must not run in step
             points, ratios = points[order], ratios[order]
             points[:, :space], ratios[:, :space] = found.points, 1.0
+            ratios[:, 0], areas = (
+                found.weights / found.weights.mean(),
+                areas * found.weights.sum() / domain.volume,
+            )
             if found.normals is not None:
-                normals, areas = found.normals, count * found.weights / domain.volume
-            elif (semi_axes := round_axes(self.system)) is not None:
+                normals = found.normals
+            elif (semi_axes := round_axes(self.system)) is not None and domain.radial is None:
                 points[:, :space], ratios[:, 0] = _spread_inward(found.points, domain, semi_axes)
-        elif on_boundary:
-            rows = np.arange(count)
-            axes, sides = np.divmod(rows * 2 * space // count, 2)
-            points[rows, axes], ratios[rows, axes] = self.system.bounds[axes, sides], 1.0
-            normals[rows, axes] = 2.0 * sides - 1
-            areas = 2 * space / np.ptp(self.system.bounds, axis=1)[axes]
+        elif domain is not None:
+            if on_boundary:
+                rows, walled = np.arange(count), np.delete(np.arange(space), list(domain.periodic))
+                faces, sides = np.divmod(rows * 2 * len(walled) // count, 2)
+                axes = walled[faces]
+                points[rows, axes], ratios[rows, axes] = bounds[axes, sides], 1.0
+                normals[rows, axes] = 2.0 * sides - 1
+                areas = 2 * len(walled) / np.ptp(bounds, axis=1)[axes]
+            ratios[:, 0] *= revolved(self.system, points)
         return points, normals, ratios, areas
 
-    def _box(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def in_box(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Points of the bounding box, and each coordinate's weight."""
         bounds = self.system.bounds
         cube = Domain(Box((0.0,) * len(bounds), (1.0,) * len(bounds)))
         shares = cube.sample(count, int(rng.integers(2**31)), self.kind).points
@@ -139,6 +147,12 @@ def edge_densities(axes: int) -> np.ndarray:
     share = min(0.5, 2 / axes)
     arcsine = 2 / np.pi / np.sqrt(1 - gauss(PROFILE_NODES)[0] ** 2)
     return np.tile(1 - share + share * arcsine, (axes, 1))
+
+
+def revolved(system: System, points: np.ndarray) -> np.ndarray:
+    """Each point's relative weight in a body of revolution."""
+    radial = system.domain.radial if system.domain else None
+    return np.ones(len(points)) if radial is None else points[:, radial] / system.bounds[radial].mean()
 
 
 def round_axes(system: System) -> np.ndarray | None:

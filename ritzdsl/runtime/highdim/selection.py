@@ -91,7 +91,7 @@ def extended(block: Products, sizes: np.ndarray, missing: float, taken: np.ndarr
 
 
 def removal_costs(whiten: np.ndarray, c: np.ndarray, removable: np.ndarray) -> np.ndarray:
-    """For each weight, the squared misfit added by dropping it and all that matter less. `c` is (weights, any)."""
+    """The squared misfit added by dropping each weight and all that matter less. `c` is (weights, any)."""
     places = np.flatnonzero(removable)
     alone = (c[places] ** 2).sum(axis=1) / np.maximum(
         (whiten[:, places] ** 2).sum(axis=0), np.finfo(float).tiny

@@ -1,4 +1,4 @@
-"""What the solvers and the verifier share: the units fitted to a system's axes, and the sizes of its fields."""
+"""What the solvers and the verifier share: units fitted to a system's axes, and its fields' sizes."""
 
 import numpy as np
 
@@ -8,15 +8,14 @@ from ritzdsl.runtime.highdim.sampling import PROFILE_NODES, Batch, interior, rou
 from ritzdsl.runtime.highdim.terms import Terms
 from ritzdsl.runtime.highdim.trained import Separable, Trained
 from ritzdsl.runtime.model import Evaluable
+from ritzdsl.runtime.reports import field_size
 from ritzdsl.runtime.system import System
 from ritzdsl.runtime.units import Family, gauss
-from ritzdsl.runtime.reports import field_size
 
 
 def family_size(system: System) -> int:
     """Many axes leave no room for rough functions of each, and would spend their time on the tables."""
-    axes = len(system.coordinates)
-    return 16 if axes > 24 else 48 if system.modes and axes <= 12 else 32
+    return 32 if len(system.coordinates) <= 24 else 16
 
 
 def axes_of(system: System, component: int) -> np.ndarray:
@@ -27,7 +26,7 @@ def axes_of(system: System, component: int) -> np.ndarray:
 
 
 def profiles(system: System, envelope: Trained | None = None) -> np.ndarray:
-    """(axes, PROFILE_NODES): how the domain's volume, or a separable envelope's square, is spread on each axis."""
+    """(axes, PROFILE_NODES): how the volume, or a separable envelope's square, is spread on each axis."""
     nodes = gauss(PROFILE_NODES)[0]
     if isinstance(envelope, Separable):
         return (envelope.weights @ envelope.family.table(nodes, 0)[0, :, : len(envelope.c)].T) ** 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ritzdsl.runtime.highdim.assembly import Assembly, Row, whitener
-from ritzdsl.runtime.highdim.cloud import is_pure, order_of
+from ritzdsl.runtime.highdim.cloud import Operator, is_pure, order_of
 from ritzdsl.runtime.highdim.network import SparseNetwork, as_limits
 from ritzdsl.runtime.highdim.products import Products
 from ritzdsl.runtime.highdim.space import axes_of, bubble, products
@@ -85,10 +85,10 @@ def respond(assembly: Assembly, rows: list[Row], probes: Probes, sizes: np.ndarr
 
 @dataclass(frozen=True)
 class Reaction:
-    """What the terms without derivatives do, where they feed the solution instead of damping it."""
+    """What the terms of low order do, where they feed the solution instead of damping it."""
 
     factor: float = 1.0  # on any amplification, while diffusion clearly outweighs them
-    growth: float = 0.0  # the most that a disturbance can grow in time
+    growth: float = 0.0  # the least amplification to assume: growth in time, or trapping by a drift
     waves: float = 0.0  # where they may resonate, the half-waves that fit along an axis
 
 
@@ -99,8 +99,10 @@ def reaction(system: System, rows: list[Row], sizes: np.ndarray) -> Reaction:
     walls = [
         op for row in rows if not isinstance(row.batch.where, str | None) for op in row.operators.values()
     ]
-    is_held = bool(walls) and max(map(order_of, walls)) == 0
-    factor, rate, half_waves = 1.0, 0.0, 0.0
+    is_held = (
+        bool(walls) and max(map(order_of, walls)) == 0 and not (system.domain and system.domain.periodic)
+    )
+    factor, rate, half_waves, trapped = 1.0, 0.0, 0.0, 0.0
     for row in (row for row in rows if row.batch.where is None):
         test = tests[row.number]
         own = row.operators.get(test, {})
@@ -113,6 +115,8 @@ def reaction(system: System, rows: list[Row], sizes: np.ndarray) -> Reaction:
         feed += sum(
             np.abs(op.get((), 0.0)) * sizes[k] / sizes[test] for k, op in row.operators.items() if k != test
         )
+        if not system.time and all((axis,) in own and (axis, axis) in own for axis in range(space)):
+            trapped = max(trapped, _trapping(system, row, own))
         if system.time and (space,) in own:
             rate = max(rate, np.nanmax((feed - stiffness) / np.abs(own[space,])))
         elif not system.time and (feed <= stiffness / 2).all():
@@ -122,8 +126,21 @@ def reaction(system: System, rows: list[Row], sizes: np.ndarray) -> Reaction:
             half_waves = max(
                 half_waves, 0.5, np.sqrt(max(0.0, np.nanmax((feed - stiffness) / softest + is_held)))
             )
-    growth = float(np.exp(rate * np.ptp(system.time))) if system.time and rate > 0 else 0.0
+    growth = float(np.exp(rate * np.ptp(system.time))) if system.time and rate > 0 else trapped
     return Reaction(factor, growth, half_waves)
+
+
+def _trapping(system: System, row: Row, own: Operator) -> float:
+    """A drift towards the centre holds a disturbance in for a time exponential in the lowest barrier."""
+    space = range(system.dimension)
+    offsets, widths = (row.batch.cloud.points - system.bounds.mean(axis=1)).T, np.ptp(system.bounds, axis=1)
+    barrier = min(
+        np.mean(-own[i,] / own[i, i] * offsets[i]) / np.mean(offsets[i] ** 2) * widths[i] ** 2 / 8
+        for i in space
+    )
+    symbol = sum(np.abs(a).mean() * np.prod(np.pi / widths[list(axes)]) for axes, a in own.items())
+    damping = np.min(-np.sign(own[0, 0]) * own.get((), 0.0))
+    return float(min(np.expm1(barrier), symbol / damping if damping > 0 else np.inf)) if barrier > 2 else 0.0
 
 
 def _norm(response: np.ndarray, among: np.ndarray) -> float:

@@ -54,7 +54,7 @@ def complete(axes: np.ndarray, budget: int, most: int) -> np.ndarray:
     degree = 1
     while degree + 1 < most and math.comb(len(used) + degree + 1, degree + 1) <= budget:
         degree += 1
-    choices = np.array(list(combinations_with_replacement([-1, *used], degree)))
+    choices = np.array(list(combinations_with_replacement([-1, *used.tolist()], degree)))
     members = (choices[:, :, None] == np.arange(len(axes))).sum(axis=1)
     return members[np.argsort(members.sum(axis=1), kind="stable")]
 
@@ -101,7 +101,7 @@ def neighbours(
 
 
 def continuations(members: np.ndarray, sizes: np.ndarray, most: int, least: float) -> np.ndarray:
-    """The terms that carry on runs of falling weights along an axis, where they should weigh at least `least`."""
+    """The terms that continue runs of falling weights along an axis, and should weigh at least `least`."""
     known = dict(zip(map(tuple, members.tolist()), sizes.tolist(), strict=True))
     expected: dict[tuple[int, ...], float] = {}
     for (place, axis), stride in product(np.argwhere(members).tolist(), (1, 2)):

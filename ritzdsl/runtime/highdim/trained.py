@@ -140,7 +140,7 @@ class Composite:
         return replace(self, c=c, inner=np.pad(self.inner, ((0, 0), (0, extra))))
 
     def tails(self, clouds: Sequence[Cloud]) -> np.ndarray:
-        """Two points where the sum is further out than random points reach. Its profile must hold there too."""
+        """Two points where the sum is further out than random points reach. The profile must hold there."""
         points = np.vstack([cloud.points for cloud in clouds])[np.argsort(self._sums(clouds))]
         ends = np.array([points[: len(points) // 50].mean(axis=0), points[-len(points) // 50 :].mean(axis=0)])
         return np.clip(TAIL * ends + (1 - TAIL) * points.mean(axis=0), *clouds[0].bounds.T)

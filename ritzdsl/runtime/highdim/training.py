@@ -12,6 +12,7 @@ from ritzdsl.runtime.highdim.assembly import Assembly
 from ritzdsl.runtime.highdim.network import SparseNetwork
 from ritzdsl.runtime.highdim.sampling import Batch, Sampler
 from ritzdsl.runtime.highdim.space import family_size
+from ritzdsl.runtime.highdim.ties import ties
 from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Outcome, Run
 from ritzdsl.runtime.system import System
 from ritzdsl.runtime.units import sines
@@ -65,7 +66,10 @@ class Training(ABC):
         """Enough points for this many weights. The two latest samples keep their tables."""
         level = max(0, math.ceil(math.log(POINTS_PER_WEIGHT * weights / FEWEST_POINTS, 1.5)))
         count = 512 * round(FEWEST_POINTS * 1.5**level / 512)
-        sample = self._samples.pop(level, None) or self.sampler(count, self.rng, self._anchors)
+        sample = self._samples.pop(level, None) or [
+            *self.sampler(count, self.rng, self._anchors),
+            *ties(self.sampler, count, self.rng),
+        ]
         self._samples = {**dict(list(self._samples.items())[-1:]), level: sample}
         return sample
 
@@ -80,7 +84,7 @@ class Training(ABC):
         self.run.record(activity, model.weight_count, objective=misfit**2)
 
     def is_done(self) -> bool:
-        """Whether the tolerance is met, or out of reach. The verifier is asked once the misfit is promising."""
+        """Whether the tolerance is met, or out of reach. A promising misfit goes to the verifier."""
         latest = self._misfits[-1]
         if latest <= self.enough and self._evidence is None:
             evidence = self._checked()
@@ -112,8 +116,8 @@ class Training(ABC):
         evidence = self._evidence or self._checked()
         if self._failure is None and self._best.weight_count > 0.8 * MOST_WEIGHTS * max(1, self.system.modes):
             self._fail(
-                f"the network reached {self._best.weight_count} weights: the solution is too rough, or couples "
-                "too many coordinates, for this tolerance",
+                f"the network reached {self._best.weight_count} weights: the solution is too rough, "
+                "or couples too many coordinates, for this tolerance",
                 "ask for a looser tolerance",
             )
         diagnosis = self._failure and replace(self._failure, where=evidence.where)
@@ -132,5 +136,6 @@ class Training(ABC):
 
     def _tick(self, cost: float) -> None:
         self.work += cost
-        if self.run.remaining < min(3.0, 0.1 * self.run.time_limit):
+        last_check = 1.5 + (self._best.weight_count if self._best else 0) / 600  # seconds, roughly
+        if self.run.remaining < min(last_check, 0.25 * self.run.time_limit):
             raise OutOfTime

@@ -5,7 +5,6 @@ it is multiplied by the largest amplification that the roughest of them show.
 """
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,14 +15,16 @@ from ritzdsl.runtime.highdim.features import hidden_misfit
 from ritzdsl.runtime.highdim.sampling import Sampler
 from ritzdsl.runtime.highdim.space import sizes
 from ritzdsl.runtime.highdim.stability import Probes, Reaction, Response, reaction, respond
+from ritzdsl.runtime.highdim.ties import ties
 from ritzdsl.runtime.model import Evaluable, Model
 from ritzdsl.runtime.outcome import Diagnosis, Outcome, Run, Value
-from ritzdsl.runtime.system import System
+from ritzdsl.runtime.system import Scalar, System
 from ritzdsl.runtime.verdict import Evidence, conclude
 
 BUDGETS = (300, 1300)  # probes: the second is for when the first leaves a doubt
 POINTS_PER_PROBE = 6
 FEWEST_POINTS = 2048
+FEWEST_ON_A_PART = 50
 SINGULAR = 1e6  # an amplification that normal equations cannot tell from an infinite one
 
 
@@ -48,15 +49,17 @@ class Corrected:
 def judge(system: System, run: Run, model: Model, unknowns: np.ndarray | None = None) -> Outcome:
     """The outcome of a model that another method trained."""
     domain = system.domain
-    is_plain = domain is None or not (domain.periodic or domain.breaks or domain.regions)
-    if is_plain and not (system.unknowns or system.loads or system.constraints):
+    terms = (*system.equations, *system.conditions)
+    is_local = not any(isinstance(m, Scalar) for term in terms for m in system.meanings(term.residual))
+    is_plain = domain is None or not (domain.breaks or domain.regions)
+    if is_plain and is_local and not (system.unknowns or system.loads or system.data or system.constraints):
         with np.errstate(all="ignore"):
             evidence = examine(Assembly(system), model, run, np.random.default_rng([run.seed, 1]))
         return conclude(system, run, model, evidence)
     doubt = Diagnosis(
         system.fields[0].name,
         "throughout the domain",
-        "with four or more axes there is no check for unknowns, constraints, loads, periodic faces or materials",
+        "with four or more axes, nothing checks data, unknowns, integrals, loads or materials",
         "remove `tolerance` to train without a verdict",
     )
     found = np.zeros(len(system.unknowns)) if unknowns is None else unknowns
@@ -69,10 +72,9 @@ def judge(system: System, run: Run, model: Model, unknowns: np.ndarray | None = 
 
 
 def examine(assembly: Assembly, function: Evaluable, run: Run, rng: np.random.Generator) -> Evidence:
-    assembly = copy(assembly)
-    assembly.scales, assembly.on_batch = assembly.scales.copy(), lambda cost: None
+    assembly = assembly.independent()
     evidence = _examine(assembly, function, BUDGETS[0], rng)
-    if evidence.doubt and evidence.errors and run.remaining > 5:
+    if evidence.doubt and evidence.error < (run.tolerance or 0.0) and run.remaining > 10:
         evidence = _examine(assembly, function, BUDGETS[1], rng)
     return evidence
 
@@ -86,17 +88,29 @@ def upper_misfit(rows: list[Row], explained: float = 0.0) -> float:
 
 def worst_place(system: System, rows: list[Row]) -> str:
     row = max(rows, key=lambda row: np.nan_to_num(np.abs(row.residual), nan=np.inf).max())
-    point = row.batch.cloud.points[np.argmax(np.nan_to_num(np.abs(row.residual), nan=np.inf))]
+    point = row.batch.cloud.points[row.run * np.argmax(np.nan_to_num(np.abs(row.residual), nan=np.inf))]
     shown = [f"{name} = {value:.3g}" for name, value in zip(system.coordinates[:6], point, strict=False)]
-    place = {None: "inside", "first": "at the first time", "last": "at the last time"}
-    return f"{place.get(row.batch.where, 'on the boundary')}, near {', '.join(shown)}{', ...' * (len(point) > 6)}"
+    place = {
+        None: "inside",
+        "tie": "in a constraint or a periodic pair",
+        "first": "at the first time",
+        "last": "at the last time",
+    }
+    shown += ["..."] * (len(point) > len(shown))
+    return f"{place.get(row.batch.where, 'on the boundary')}, near {', '.join(shown)}"
 
 
 def _examine(assembly: Assembly, function: Evaluable, budget: int, rng: np.random.Generator) -> Evidence:
     system, name = assembly.system, assembly.system.fields[0].name
     probes = Probes.of(system, budget)
     count = max(FEWEST_POINTS, POINTS_PER_PROBE * len(probes.degrees))
-    sample = Sampler.plain(system)(count, rng)
+    sampler = Sampler.plain(system)
+    sample = sampler(count, rng) + ties(sampler, count, rng, is_check=True)
+    if any(
+        sum(len(b.cloud) for b in sample if b.where == c.where) < FEWEST_ON_A_PART for c in system.conditions
+    ):
+        why = "a condition holds on so small a part of the boundary that random points miss it"
+        return Evidence(doubt=Diagnosis(name, "on the boundary", why, "state it on a larger part"))
     size, plain = sizes(system, function, sample), []
     for batch in sample:
         plain += assembly.plain_rows(function, batch)

@@ -2,11 +2,10 @@
 
 Let `z` solve the shifted problem with a mode's residuals as data. Expanding in the true modes shows that some
 eigenvalue lies within `|z| (lambda - shift)`, and that the mode's error is at most `|z|` times the shifted
-neighbouring eigenvalue over the gap to it. The neighbours and `z` come from a second solve, among polynomials.
+neighbouring eigenvalue over the gap to it. A second solve, among polynomials, gives the neighbours and `z`.
 The part of `z` that this solve cannot hold lies among the high modes, and is bounded by the residuals.
 """
 
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -34,14 +33,15 @@ SKIPPED = 0.02  # the share of the spectrum's spread by which the second solve m
 def examine_modes(assembly: Assembly, model: SparseNetwork, run: Run, rng: np.random.Generator) -> Evidence:
     system, block = assembly.system, model.blocks[0]
     assert isinstance(block, Products) and block.envelope is not None and system.domain is not None
-    assembly = copy(assembly)
-    assembly.scales, assembly.on_batch = assembly.scales.copy(), lambda cost: None
+    assembly = assembly.independent()
     vectors = np.array([b.c for b in model.blocks]).T
     axes = np.ones(system.dimension, dtype=bool)
     members = union(
         complete(axes, 350 + 10 * system.modes, 16),
         singles(axes, int(np.clip(160 // system.dimension, 3, 15))),
-        block.terms.members[np.argsort(-np.abs(vectors).max(axis=1))[:OWN_TERMS]],
+        block.terms.members[
+            np.argsort(-np.abs(vectors).max(axis=1))[: OWN_TERMS if run.remaining > 3 else OWN_TERMS // 8]
+        ],
     )
     count = max(2 * FEWEST_POINTS, 4 * len(members))
     pencil = Pencil.on(assembly, sampler_under(system, block.envelope)(count, rng))
@@ -56,7 +56,7 @@ def examine_modes(assembly: Assembly, model: SparseNetwork, run: Run, rng: np.ra
     rest = (inside + outside * (spectrum[-1] - pencil.shift)) / np.maximum(spectrum[-1] - values, 0.0)
     errors = heights * (z + bound * np.minimum(rest, 1.0))
     distances = np.abs(spectrum[:, None] - spectrum[: system.modes])
-    # Eigenvalues that the tolerance cannot tell apart are one repeated value, and any mix of their modes will do.
+    # Eigenvalues that the tolerance cannot tell apart count as repeats: any mix of their modes will do.
     is_same = distances <= np.maximum(2 * errors, (run.tolerance or DEFAULT_TOLERANCE) * np.abs(values) / 4)
     mixing = rest + z * np.max(
         (spectrum[:, None] - pencil.shift) / distances, axis=0, where=~is_same, initial=1.0
@@ -89,7 +89,7 @@ def examine_modes(assembly: Assembly, model: SparseNetwork, run: Run, rng: np.ra
 def _residuals(
     pencil: Pencil, block: Products, vectors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[np.ndarray], list[Row]]:
-    """Each mode's Rayleigh quotient and relative misfits inside and on the boundary; then all their residuals."""
+    """Each mode's Rayleigh quotient and misfits inside and on the boundary; then their residuals."""
     found = []
     for row, mass in zip(pencil.rows, pencil.masses, strict=True):
         roots = np.maximum(np.sqrt(row.batch.weights), 1e-300)
