@@ -11,6 +11,7 @@ from ritzdsl.problem.walk import find, symbols
 
 MOST_BYTES = 8 * 2**30
 MOST_DEPTH = 64  # every layer is written out in the compiled step
+MOST_HOLDER_AXES = 100
 DEFAULT_INSTEAD = "leave out the method statements: the default solver handles this"
 
 
@@ -21,10 +22,13 @@ def check_applies(problem: Problem, forms: Forms, method: Method) -> None:
         raise refusal(message, problem.eigenvalue.span, DEFAULT_INSTEAD)
     if objective == "ritz":
         if problem.unknowns or (problem.energy and forms.multipliers):
-            cause = (*problem.unknowns, *forms.constraints)[0]
+            span = problem.unknowns[0].span if problem.unknowns else forms.constraints[0].span
             message = "this makes the solution a saddle point of the energy, which no descent finds"
-            raise refusal(message, cause.span, "state `objective residual`")
+            raise refusal(message, span, "state `objective residual`")
         return
+    if objective == "holder" and len(problem.coordinates) > MOST_HOLDER_AXES:
+        message = f"past {MOST_HOLDER_AXES} axes the constants of the Hölder weights do not fit in float64"
+        raise refusal(message, problem.method["objective"].span, "state `objective residual`")
     for row in forms.rows:
         if row.loads:
             message = (

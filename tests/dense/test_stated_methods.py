@@ -67,6 +67,13 @@ def test_unstated_steps_end_before_an_energy_overfits_its_sample():
     assert error(f"{ROD}{SMALL}objective ritz\nsample uniform(interior = 200)") < 0.1
 
 
+def test_an_energy_with_no_minimum_is_not_finished():
+    text = f"{LINE}equation -u_xx - 30 * u = 1\nobjective ritz\nsample gauss(order = 30)"
+    outcome = ritzdsl.solve(text=text).outcome
+    assert outcome.status == "not_converged"
+    assert "no minimum" in outcome.diagnosis.remedy
+
+
 def test_eta_and_zeta_project_newtons_step():
     details = ritzdsl.solve(text=f"{ROD}{SMALL}train newton(steps = 20, eta = 0.1, zeta = 1)").outcome.details
     assert details["distance_from_start"] == pytest.approx(0.1)

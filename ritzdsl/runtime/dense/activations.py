@@ -12,7 +12,8 @@ Derivatives = Callable[[int], jax.Array]
 
 
 def _horner(polynomial: Polynomial, x: jax.Array) -> jax.Array:
-    *lower, result = polynomial.coef.tolist()
+    *lower, highest = polynomial.coef.tolist()
+    result = jnp.full_like(x, highest)
     for coefficient in reversed(lower):
         result = result * x + coefficient if coefficient else result * x
     return result

@@ -24,7 +24,7 @@ class SampledSet:
     def least_count(self, axes: int) -> float:
         """The number of points from which the formulas apply."""
         scale = max(1 / self.cell**2, axes / self.radius**2)
-        return max(1.0, scale**self.s / self.lower**2)
+        return math.exp(np.clip(self.s * math.log(scale) - 2 * math.log(self.lower), 0, 700))
 
 
 def unit_ball_volume(dimension: int) -> float:

@@ -110,7 +110,8 @@ class DenseNetwork(eqx.Module):
     @classmethod
     def _starting(cls, frame: Frame, inner: Sequence[Any], activation: str) -> Self:
         c = np.zeros((len(frame.size), len(inner[0][0]) // len(frame.size)))
-        return cls(*jax.device_put((tuple(inner), c, np.zeros(frame.unknown_count))), frame, activation)
+        layers, outer, unknowns = jax.device_put((tuple(inner), c, np.zeros(frame.unknown_count)))
+        return cls(layers, outer, unknowns, frame, activation)
 
     @property
     def weight_count(self) -> int:

@@ -92,13 +92,16 @@ class Newton:
     def step(self, model: DenseNetwork) -> DenseNetwork:
         before = self.value = float(self._objective(model, self.terms))
         self._first = self._first or abs(before)
-        linear = Linearisation(model, self.terms, self.inner)
+        linear = Linearisation(model, self.terms, self.inner, self.running)
         if self.inner:
             quadratic = by_normal_equations(linear, self.terms)
         else:
             quadratic = by_whitening(linear, self.terms, self._floor)
         if not all(np.isfinite(array).all() for array in (before, quadratic.gradient, quadratic.curvature)):
             self.value, self.done = math.nan, True
+            return model
+        if not self.running():
+            self.done = True
             return model
         self._cuts.restart(linear, quadratic)
         # Close to round-off, steps only creep along the faintest directions.
@@ -121,7 +124,8 @@ class Newton:
                 self.done |= self._idle >= _PATIENCE
                 return trial.model
             self.done |= trial.promised <= 1e-15 * abs(before) + noise
-            self.damping *= self._growth
+            # Damping that only just outweighs a negative curvature leaves a saddle quickly.
+            self.damping *= 2.0 if trial.promised == math.inf and not self.inner else self._growth
         return model
 
     def _trial(self, model: DenseNetwork, quadratic: Quadratic) -> _Trial:

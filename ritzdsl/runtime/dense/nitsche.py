@@ -55,7 +55,9 @@ def nitsche_density(
 
     def tangential(point: jax.Array, jets: jax.Array, normal: jax.Array, scalars: jax.Array) -> jax.Array:
         """(components, space): the gradient along the boundary of the values' defect."""
-        by_point, by_jets = jax.jacfwd(lambda *a: defect(*a, normal, scalars)[0], argnums=(0, 1))(point, jets)
+        by_point, by_jets = jax.jacfwd(lambda p, j: defect(p, j, normal, scalars)[0], argnums=(0, 1))(
+            point, jets
+        )
         gradient = by_point[:, :space] + by_jets[:, :count] @ jets[count : len(own)].reshape(space, count).T
         return gradient - jnp.outer(gradient @ normal, normal)
 

@@ -63,7 +63,7 @@ def _sampled_sets(sample: Sample, frame: Frame) -> list[holder.SampledSet]:
     if domain and not is_box:
         room, wall = domain.volume / frame.unit[0] ** space, domain.area / frame.unit[0] ** (space - 1)
     else:
-        room = np.prod(sides[:space])
+        room = float(np.prod(sides[:space]))
         wall = sum(2 * room / sides[axis] for axis in range(space) if axis not in frame.periodic)
     volume = room * np.prod(sides[space:])
     area = sum(wall * volume / room if face == "sides" else volume / sides[space] for face in sample.shares)

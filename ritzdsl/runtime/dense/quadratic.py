@@ -6,6 +6,7 @@ Every term gives rows `A` with a sign and a target each: the gradient is `A^T ta
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import jax
@@ -43,8 +44,8 @@ def moving(model: DenseNetwork, inner: bool) -> tuple[jax.Array, Callable[[jax.A
 class Linearisation:
     """Rows of the terms by the moving weights, at one model."""
 
-    def __init__(self, model: DenseNetwork, terms: Terms, inner: bool) -> None:
-        self.model, self.inner = model, inner
+    def __init__(self, model: DenseNetwork, terms: Terms, inner: bool, running: Callable[[], bool]) -> None:
+        self.model, self.inner, self.running = model, inner, running
         self.size = model.weight_count if inner else model.c.size + model.unknowns.size
         self.scalars, self._scalar_slopes = _scalars_and_slopes(terms.scalars, model, inner)
 
@@ -121,7 +122,8 @@ class Quadratic(NamedTuple):
 
 
 def _all_rows(linear: Linearisation, terms: Terms) -> Iterator[Rows]:
-    return (rows for term in terms.sums for rows in linear.rows(term))
+    """Only some of them, if the time runs out."""
+    return takewhile(lambda _: linear.running(), (rows for term in terms.sums for rows in linear.rows(term)))
 
 
 def by_normal_equations(linear: Linearisation, terms: Terms) -> Quadratic:

@@ -16,7 +16,7 @@ def _residuals(model: DenseNetwork, terms: Terms) -> dict[str, jax.Array]:
     scalars, found = terms.scalars(model), {}
     for name, group in (("interior", terms.interior), ("boundary", terms.boundary)):
         if squares := [(term.at.weights, jnp.sum(term.rows(model, scalars) ** 2, axis=1)) for term in group]:
-            found[f"mean_square_{name}_residual"] = sum(weights @ values for weights, values in squares)
+            found[f"mean_square_{name}_residual"] = jnp.stack([w @ values for w, values in squares]).sum()
             found[f"largest_{name}_residual"] = jnp.sqrt(
                 jnp.stack([values.max() for _, values in squares]).max()
             )

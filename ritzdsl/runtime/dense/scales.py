@@ -122,9 +122,8 @@ def _levels(system: System, probe: _Probe, rows: list[_Row], sample: Sample) -> 
             if row.test is None and np.flatnonzero(row.slopes).tolist() == [component]
         ]
         if component in system.guesses:
-            given = Kernel(system, [system.guesses[component]], probe.slots)(
-                sample.interior.points[:_PROBES], 0.0
-            )[0]
+            guess = Kernel(system, [system.guesses[component]], probe.slots)
+            given = guess(sample.interior.points[:_PROBES], 0.0)[0].ravel().tolist()
         levels[component] = np.mean(given) if len(given) else 0.0
     return np.where(np.abs(levels) > FIELDS[1], levels, 0.0)
 
@@ -137,7 +136,7 @@ def _sizes(probe: _Probe, rows: list[_Row], count: int) -> np.ndarray:
         component = int(gain.argmax()) if row.test is None else row.test
         if gain[component] > 0:
             sizes[component] = max(sizes[component], row.misfit / gain[component])
-    for component in np.flatnonzero(sizes == 0):
+    for component in np.flatnonzero(sizes == 0).tolist():
         balances = [g @ sizes / g[component] for g in gains if g[component] > 0 and g @ sizes > 0]
         sizes[component] = min(balances, default=1.0)
     return sizes

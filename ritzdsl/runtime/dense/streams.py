@@ -41,18 +41,22 @@ class Streams:
     gradient: jax.Array | None = None
     laplacian: jax.Array | None = None
 
+    @property
+    def value(self) -> jax.Array:
+        value = self.partials[()]
+        assert value is not None
+        return value
+
     def affine(self, linear: Callable[[jax.Array], jax.Array], bias: jax.Array) -> "Streams":
         def apply(stream: jax.Array | None) -> jax.Array | None:
             return None if stream is None else linear(stream)
 
-        partials = {axes: apply(stream) for axes, stream in self.partials.items()}
-        partials[()] = partials[()] + bias
+        partials = {axes: apply(stream) for axes, stream in self.partials.items() if axes}
+        partials[()] = linear(self.value) + bias
         return Streams(partials, apply(self.gradient), apply(self.laplacian))
 
     def activate(self, activation: Callable[[jax.Array], Derivatives]) -> "Streams":
-        value = self.partials[()]
-        assert value is not None
-        derivative = activation(value)
+        derivative = activation(self.value)
 
         @cache
         def chain(order: int, axes: Axes) -> jax.Array:

@@ -50,7 +50,9 @@ class Training:
         self.start, self.terms = _starting_model(setting, run), jax.device_put(setting.terms)
         self.model, self.taken, self.diverged = self.start, 0, False
         self._holdout: Callable[[DenseNetwork], jax.Array] | None = None
-        self._least_held_out, self._overfits = math.inf, False
+        self._least_held_out, self._overfits, self._cut_short = math.inf, False, False
+        typical = setting.sample.interior.weights.sum() * max(self.start.frame.size) ** 2
+        self._bottomless = -1e10 * max(1.0, typical / setting.scales.energy_unit)
         self._reserve = run.time_limit * (0.08 if run.tolerance is None else 0.3)  # for figures and the check
 
     def watch(self, objective: Callable[[DenseNetwork, Terms], jax.Array], fresh: Terms) -> None:
@@ -61,16 +63,19 @@ class Training:
         return self.run.remaining > self._reserve
 
     def continues(self) -> bool:
-        return self.taken < self.steps and not (self.diverged or self._overfits) and self.has_time()
+        wants_more = self.taken < self.steps and not (self.diverged or self._overfits)
+        self._cut_short = wants_more and not self.has_time()
+        return wants_more and not self._cut_short
 
     def record(self, model: DenseNetwork, values: Any) -> None:
         """Some steps led to `model`, and had these values of the objective."""
         values = np.atleast_1d(values)
         self.diverged = not all(np.isfinite(array).all() for array in (values, *jax.tree.leaves(model)))
+        self.diverged |= bool(values.min() < self._bottomless)
         if self._holdout:
             held_out, least = float(self._holdout(model)), self._least_held_out
             self._overfits, self._least_held_out = held_out > least + 1e-12 * abs(least), min(least, held_out)
-        if not (self.diverged or self._overfits):
+        if not (self.diverged or self._overfits or model is self.model):
             self.model, self.taken = model, self.taken + len(values)
             self.run.record(
                 f"{self.method}, step {self.taken}", model.weight_count, objective=float(values[-1])
@@ -110,9 +115,11 @@ class Training:
     def _shortfall(self) -> Diagnosis | None:
         """Why the stated steps were not all taken, where that is a failure."""
         if self.diverged:
-            why = f"the objective stopped being finite after step {self.taken}"
-            remedy = "lower `rate` or leave it out; a nonlinear problem may need a `guess`"
-        elif self.taken < self.steps and not self.has_time():
+            why = f"the objective ran away after step {self.taken}"
+            remedy = (
+                "lower any `rate`; state a `guess`; if the energy has no minimum, use `objective residual`"
+            )
+        elif self._cut_short:
             cause = "the solve was interrupted" if self.run.interrupted.is_set() else "the time ran out"
             if self.may_stop_early and self.taken and not self.run.interrupted.is_set():
                 return None
@@ -127,9 +134,11 @@ class Training:
 
 def _judge(system: System, run: Run, model: DenseNetwork, unknowns: np.ndarray) -> Outcome:
     if len(system.coordinates) - bool(system.time) > 3:
-        from ritzdsl.runtime.highdim.verify import judge
-    else:
-        from ritzdsl.runtime.patches.driver import judge
+        from ritzdsl.runtime.highdim import verify
+
+        return verify.judge(system, run, model, unknowns)
+    from ritzdsl.runtime.patches.judge import judge
+
     return judge(system, run, model, unknowns)
 
 
