@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -74,6 +75,8 @@ def guarded(command: Callable[[], int]) -> int:
 
 def main() -> NoReturn:
     gc.set_threshold(*COLLECT_EVERY)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:

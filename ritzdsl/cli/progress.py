@@ -1,6 +1,7 @@
 """What is shown, and what Ctrl-C does, while a network trains."""
 
 import math
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -52,7 +53,8 @@ def interruptible() -> Iterator[threading.Event]:
     def stop(*_: object) -> None:
         interrupted.set()
         signal.signal(signal.SIGINT, earlier)
-        err.print("stopping with the best result so far; press Ctrl-C again to give it up")
+        # Unbuffered, because the signal may have arrived in the middle of another write.
+        os.write(2, b"\nstopping with the best result so far; press Ctrl-C again to give it up\n")
 
     earlier = signal.signal(signal.SIGINT, stop)
     try:

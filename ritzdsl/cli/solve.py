@@ -66,5 +66,9 @@ def run(arguments: argparse.Namespace) -> int:
 def draw(solution: "Solution", path: Path) -> None:
     try:
         solution.plot(path)
-    except Exception as error:  # the answer is printed and saved: no picture is worth failing it
-        warn(f"no picture was drawn: {error}", "`ritzc plot` draws a saved result", str(path))
+    except (Exception, KeyboardInterrupt) as error:  # the answer is printed and saved, and its status stands
+        warn(
+            f"no picture was drawn: {str(error) or type(error).__name__}",
+            "`ritzc plot` draws a saved result",
+            str(path),
+        )

@@ -14,9 +14,11 @@ def csv_chunks(columns: Mapping[str, np.ndarray]) -> Iterator[bytes]:
     arrays = [np.asarray(column, dtype=float) for column in columns.values()]
     for first in range(0, len(arrays[0]), ROWS_AT_ONCE):
         rows = np.stack([array[first : first + ROWS_AT_ONCE] for array in arrays], axis=1)
-        # A matrix in JSON is nearly CSV, and orjson prints floats ten times faster than Python does.
-        text = orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b"],[", b"\n") + b"\n"
-        yield text if np.isfinite(rows).all() else text.replace(b"null", b"")
+        # A list in JSON is nearly CSV, and orjson prints floats ten times faster than Python does.
+        text = bytearray(orjson.dumps(rows.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] + b",")
+        letters = np.frombuffer(text, np.uint8)
+        letters[np.flatnonzero(letters == ord(","))[len(arrays) - 1 :: len(arrays)]] = ord("\n")
+        yield bytes(text if np.isfinite(rows).all() else text.replace(b"null", b""))
 
 
 def csv_bytes(columns: Mapping[str, np.ndarray]) -> bytes:

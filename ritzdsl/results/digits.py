@@ -31,4 +31,4 @@ def with_error(value: float, error: float | None, standard_error: float | None =
         return supported(
             value, max(standard_error / 100, error or 0)
         ), f"± {standard_error:.2g} standard error"
-    return supported(value, error), "" if error is None else f"± {error:.2g}"
+    return supported(value, error), "no error estimate" if error is None else f"± {error:.2g}"

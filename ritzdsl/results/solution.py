@@ -4,6 +4,7 @@ import html
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,8 @@ from ritzdsl.runtime.outcome import Outcome, Status
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+POINTS_FOR_A_THREAD = 40_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,8 +122,14 @@ class Solution:
         """(points, wanted, outputs), with no check that the points lie in the domain."""
         if not len(points):
             return np.empty((0, len(wanted), max(self.outputs.values()) + 1))
-        with jax.enable_x64(True):
-            return np.asarray(self.outcome.model.derivatives(points, wanted))
+
+        def share(chosen: np.ndarray) -> np.ndarray:
+            with jax.enable_x64(True):
+                return np.asarray(self.outcome.model.derivatives(chosen, wanted))
+
+        threads = max(1, min(len(points) // POINTS_FOR_A_THREAD, os.cpu_count() or 1))
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list(pool.map(share, np.array_split(points, threads))))
 
     @cached_property
     def function(self) -> Callable[..., dict[str, jax.Array]]:
