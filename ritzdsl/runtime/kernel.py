@@ -12,7 +12,9 @@ import numpy as np
 from ritzdsl.runtime.system import Pointwise, Slot, System
 
 # These kernels run for milliseconds, so optimising them costs more than it saves.
-QUICK_COMPILE: dict[str, Any] = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+QUICK_COMPILE: dict[str, Any] = {"xla_backend_optimization_level": 0}
+if jax.__version_info__ < (0, 11):  # later versions have only the emitters that are slower to compile
+    QUICK_COMPILE["xla_cpu_use_fusion_emitters"] = False
 
 
 class Kernel:

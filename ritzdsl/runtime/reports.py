@@ -43,7 +43,7 @@ def true_errors(system: System, function: Evaluable) -> dict[str, float]:
     """The relative L2 error of each field that has an `exact`."""
     if not system.exact:
         return {}
-    rule, evaluator = _everywhere(system, function), _Evaluator(system, function, np.zeros(0))
+    rule, evaluator = everywhere(system, function), _Evaluator(system, function, np.zeros(0))
     shares, found = rule.weights / rule.weights.sum(), function.derivatives(rule.points, [()])[:, 0]
     errors = {}
     for field in system.fields:
@@ -59,7 +59,7 @@ def true_errors(system: System, function: Evaluable) -> dict[str, float]:
     return errors
 
 
-def _everywhere(system: System, function: Evaluable) -> Measure:
+def everywhere(system: System, function: Evaluable) -> Measure:
     """A rough rule over all the axes, dense where the function's cells are small."""
     domain, count, (low, high) = system.domain, system.dimension, system.bounds.T
     if domain and count > 3:

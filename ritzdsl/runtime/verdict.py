@@ -21,6 +21,7 @@ class Evidence:
     errors: Mapping[str, float] = field(default_factory=dict)  # relative, by field; empty if unchecked
     unknowns: np.ndarray = field(default_factory=lambda: np.zeros(0))  # the model's own values
     values: Mapping[str, Value] = field(default_factory=dict)  # eigenvalues and unknowns, with errors
+    sizes: Mapping[str, float] = field(default_factory=dict)  # for a value of 0, what its error is relative to
     reference: Evaluable | None = None  # the check's own solution, which gives the reports their errors
     reference_unknowns: np.ndarray = field(default_factory=lambda: np.zeros(0))
     doubt: Diagnosis | None = None  # a reason not to trust the errors, however small they are
@@ -31,7 +32,7 @@ class Evidence:
         found = dict(self.errors)
         for name, number in self.values.items():
             if number.error is not None:
-                found[name] = number.error / max(abs(number.value), np.finfo(float).tiny)
+                found[name] = number.error / max(abs(number.value), self.sizes.get(name, 1e-300))
         return {name: math.inf if math.isnan(error) else error for name, error in found.items()}
 
     @property

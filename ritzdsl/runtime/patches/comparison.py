@@ -29,9 +29,9 @@ class Difference:
         )
 
 
-def remainder(ours: float, theirs: float) -> float:
+def remainder(ours: float, theirs: float, rounding: float = 1e-11) -> float:
     """The error over the difference. Where the verifier gains little on us, the difference hides most of it."""
-    return 1 / (1 - min(theirs / (ours + 1e-11), 0.9))
+    return 1 / (1 - min(theirs / (ours + rounding), 0.9))
 
 
 def unseen(roughness: Roughness) -> float:

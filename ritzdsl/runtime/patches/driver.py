@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ritzdsl.runtime.audit import audit
-from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Outcome, Run
+from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Run
 from ritzdsl.runtime.patches.discrete import Unsuited
 from ritzdsl.runtime.patches.method import OutOfTime
 from ritzdsl.runtime.patches.network import PatchNetwork
@@ -15,7 +15,7 @@ from ritzdsl.runtime.patches.solvers import Solver, make_solver
 from ritzdsl.runtime.patches.stops import Stop
 from ritzdsl.runtime.patches.tiles import Tiled
 from ritzdsl.runtime.system import System
-from ritzdsl.runtime.verdict import MARGIN, Evidence, conclude
+from ritzdsl.runtime.verdict import MARGIN, Evidence
 
 LOWEST_AIM = 3e-13  # the sine families are themselves no better than this
 FRUITLESS_ROUNDS = 3
@@ -29,6 +29,7 @@ class Trainer:
         self.exhausted = False
         self._stop: Stop | None = None
         self._best: tuple[Tiled, Evidence] | None = None
+        self._verified: Tiled | None = None
         self._errors: list[float] = []
         self._solver: Solver | None = None
         self._audit = audit(system)
@@ -50,7 +51,10 @@ class Trainer:
         """Compare with an independent solution."""
         assert self._solver and self._solver.function
         evidence = Evidence(unknowns=self._solver.unknowns)
-        if not self._stop or self._stop.reason in ("stalled", "too slow"):
+        if self._solver.function is self._verified:
+            return Evidence()
+        self._verified = self._solver.function
+        if not self._stop or self._stop.reason in ("stalled", "too slow", "memory"):
             with self._guard():
                 evidence = self._solver.verify(1e-2 * self.aim)
         if not self._audit.complete:
@@ -98,13 +102,3 @@ class Trainer:
             self._stop, self.exhausted = Stop("memory"), True
         except Stop as stop:
             self._stop, self.exhausted = stop, True
-
-
-def train(system: System, run: Run, objective: str = "galerkin") -> Outcome:
-    trainer = Trainer(system, run, objective)
-    while not trainer.exhausted:
-        trainer.fit()
-        if trainer.verify().shows(trainer.tolerance):
-            break
-        trainer.tighten()
-    return conclude(system, run, *trainer.best)

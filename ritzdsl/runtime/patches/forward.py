@@ -13,7 +13,9 @@ def patch_network(weights: Mapping[str, Any], point: jax.Array, material: Any = 
     frames, families = jnp.asarray(weights["frames"]), jnp.asarray(weights["families"])
     extent = frames[..., 1].max(axis=0) - frames[..., 0].min(axis=0)
     outside = jnp.maximum(frames[..., 0] - point, point - frames[..., 1]).clip(0) / extent
-    patch = jnp.argmin(outside.sum(axis=1) + 1e-11 * (jnp.asarray(weights["materials"]) != material))
+    cost = outside.sum(axis=1) + 1e-11 * (jnp.asarray(weights["materials"]) != material)
+    # `argmin` of float64 cannot be lowered inside a caller's float32 program.
+    patch = jnp.min(jnp.where(cost == cost.min(), jnp.arange(len(cost)), len(cost)))
     local = 2 * (point - frames[patch, :, 0]) / (frames[patch, :, 1] - frames[patch, :, 0]) - 1
 
     # Patches differ in size, so each reads a window of `c` as large as the largest, less what lies beyond it.

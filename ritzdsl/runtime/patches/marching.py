@@ -5,310 +5,148 @@ dynamics has made of every earlier error.
 """
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from ritzdsl.runtime.patches.cells import Cell
 from ritzdsl.runtime.patches.comparison import Difference, by_field, remainder, unseen
 from ritzdsl.runtime.patches.discrete import Unsuited
-from ritzdsl.runtime.patches.method import Method, OutOfTime, values_on
+from ritzdsl.runtime.patches.method import Method, values_on
+from ritzdsl.runtime.patches.pacing import Pacer
 from ritzdsl.runtime.patches.refinement import Refiner
-from ritzdsl.runtime.patches.roughness import Roughness
 from ritzdsl.runtime.patches.scales import Moments
-from ritzdsl.runtime.patches.slab import Slab, Stepper, time_conditions
+from ritzdsl.runtime.patches.slab import Slab, Stepper
 from ritzdsl.runtime.patches.stops import Stop, place
-from ritzdsl.runtime.patches.tiles import Tile, Tiled
+from ritzdsl.runtime.patches.tiles import Tiled
+from ritzdsl.runtime.patches.timeline import Stretch, Timeline
 from ritzdsl.runtime.units import sines
 from ritzdsl.runtime.verdict import Evidence
 
-TIME_SLACK = 3.0  # a tail in time overstates the error by more than one in space
-SLIVER = 6  # error that diffuses away counts in full once it lasts 1 / SLIVER of the time span
-JUMP = 2e-3  # a tail this large on a patch of a first-order system is a jump in the solution
 
-
-@dataclass(frozen=True)
-class Stretch:
-    """What is kept of a slab."""
-
-    start: float
-    length: float
-    cells: list[Cell]
-    function: Tiled
-    roughness: float = 0.0
-    discount: float = 1.0
+class Lost(Exception):
+    """A second march could not follow the first."""
 
 
 class March:
     def __init__(self, method: Method, refiner: Refiner) -> None:
         self.method, self.refiner, self.run = method, refiner, method.run
         self.system, self.region = method.operator.system, method.operator.region
-        ends = {condition.where for condition in time_conditions(self.system.conditions)}
-        if len(ends) != 1 or method.ledger.free:
+        if method.ledger.free:
             raise Unsuited
-        assert self.system.time
-        self.first, self.final = self.system.time[:: 1 if ends == {"first"} else -1]
-        self.span, self.sign = abs(self.final - self.first), math.copysign(1, self.final - self.first)
+        self.timeline = Timeline(self.system)
         self.unknowns = np.array([unknown.guess for unknown in self.system.unknowns], float)
-        self.first_order = method.operator.orders[..., 1].max() == 1
         self.stretches: list[Stretch] = []
-        self.count, self.reached = 0, np.inf
+        self.count, self.reached = 0, np.inf  # the stages of each slab, and the aim that they met
         self.function: Tiled | None = None
 
     def fit(self, aim: float) -> None:
-        digits = -math.log10(aim) + 4 * (not self.region.axes)
-        count = int(np.clip(2 * round(digits / 2 + 1), 6, 12))
-        stretches: list[Stretch] = []
-        self.reached = aim
+        # More stages pay where they cost little, and where the slabs would otherwise be many.
+        digits = -math.log10(aim) + 4 * (not self.region.axes or len(self.stretches) > 10)
+        count = int(np.clip(2 * round(digits / 2 + 0.7), 6, 12))
+        stepper = Stepper(self.method, count, self.unknowns)
+        pacer = Pacer(stepper, self.timeline, replace(self.refiner, aim=aim), self.function is None)
         try:
-            self._march(Stepper(self.method, count, self.unknowns), stretches, aim)
+            pacer.march()
         finally:
-            if self.function is None or (stretches and self._done(stretches)):
-                self.stretches, self.count = stretches, count
-                self.function = self._joined(stretches, count, self.run.seed)
-
-    def _done(self, stretches: list[Stretch]) -> bool:
-        return abs(stretches[-1].start + stretches[-1].length - self.final) < 1e-12 * self.span
-
-    def _march(self, stepper: Stepper, stretches: list[Stretch], aim: float) -> None:
-        refiner = replace(self.refiner, aim=aim)
-        cells = self._fit_initial_values(stepper, refiner)
-        time, since, length = self.first, self.first, self.span / (8 if self.region.axes else 32)
-        seen: Moments | None = None
-        floor, trouble, began, refinements = (
-            np.zeros(self.method.operator.components),
-            None,
-            self.run.seconds,
-            0,
-        )
-        running = floor
-        for stop in self._stops():
-            while (left := abs(stop - time)) > 1e-13 * self.span:
-                self.method.tick()
-                length = self._seeing_features(time, length)
-                length = left / math.ceil(left / length - 1e-9) if left < 4 * length else length
-                if length < 1e-14 * max(abs(time), 1e-6 * self.span) or refinements > 60:
-                    raise trouble or Stop("blow-up", place(self.system, (), np.zeros(0), time))
-                local = refiner.during(time, time + self.sign * length)
-                cells = local.seeing_features(cells)
-                slab = stepper.solve(cells, time, self.sign * length, np.maximum(floor, running), 3e-3 * aim)
-                if not math.isfinite(slab.error):
-                    length /= 3
-                    continue
-                elapsed = abs(time - self.first) + length
-                moments = seen.blend(slab.moments, length / elapsed) if seen else slab.moments
-                sizes = np.maximum(slab.scales.sizes(moments), floor)
-                # What diffuses away within a sliver of the time span hardly counts in the whole.
-                discount = (
-                    min(1.0, math.sqrt(SLIVER * (abs(time - since) + length) / self.span))
-                    if self._diffuses(slab)
-                    else 1.0
-                )
-                roughness = slab.roughness(sizes)
-                in_time, in_space = (
-                    slab.time_roughness(sizes) * discount / (TIME_SLACK * aim),
-                    roughness.total * discount / aim,
-                )
-                if seen is None and in_time < 0.03 / aim:
-                    # A first slab that is too long still shows how large fields that start from rest will be.
-                    floor = np.maximum(floor, 0.3 * sizes * math.sqrt(length / self.span))
-                change = float(
-                    np.clip(0.8 * (in_time + 1e-30) ** (-1 / (len(slab.stages.nodes) - 1)), 0.2, 3)
-                )
-                if self._has_jump(roughness) and not trouble:
-                    trouble = Stop("shock", place(self.system, self.region.axes, roughness.centre, time))
-                    aim = max(aim, 1e-2)
-                if in_space > 3 and in_time < max(30, in_space) and not trouble:
-                    cells, refinements = local.grown(roughness, 0.3 * aim / discount), refinements + 1
-                if in_time > 1.5 or (in_space > 3 and not trouble):
-                    length *= min(change, 1)
-                    continue
-                stretches.append(
-                    Stretch(
-                        time,
-                        slab.length,
-                        cells,
-                        slab.function(),
-                        roughness.total + aim * in_time / discount,
-                        discount,
-                    )
-                )
-                stepper.last, seen, running, refinements = slab, moments, sizes, 0
-                time += slab.length
-                if not trouble:
-                    cells = local.grown(roughness, 0.3 * aim / discount) if in_space > 1 else cells
-                    cells = local.thinned(cells, roughness, aim / discount)
-                length *= change if not 0.9 < change < 1.3 else 1
-                if self.run.seconds > (self.run.history[-1].seconds if self.run.history else 0) + 0.5:
-                    self.run.record(
-                        f"marching: {100 * elapsed / self.span:.0f}% of the time span", slab.space.weights
-                    )
-                spent = self.run.seconds - began
-                speeding_up = len(stretches) < 8 or length > 2 * abs(stretches[-8].length)
-                if (
-                    not speeding_up
-                    and spent > 0.3 * self.run.remaining
-                    and spent * (self.span / elapsed - 1) > 3 * self.run.remaining
-                ):
-                    if self.function:
-                        raise OutOfTime
-                    trouble = trouble or Stop(
-                        "too slow", place(self.system, self.region.axes, roughness.centre, time)
-                    )
-                    aim, began = min(30 * aim, 0.1), self.run.seconds
-            time = since = stop
-        if trouble:
-            raise trouble
-
-    def _stops(self) -> list[float]:
-        inner = [t for t in self.system.time_breaks if 0 < (t - self.first) * self.sign < self.span]
-        return [*sorted(inner, key=lambda t: t * self.sign), self.final]
-
-    def _seeing_features(self, time: float, length: float) -> float:
-        """At most `length`, and short enough that no pulse in the data falls between the stages."""
-        low, high = np.sort((self.refiner.features[:, self.region.space] - time) * self.sign, axis=1).T
-        ahead = (high > 1e-9 * (high - low)) & (high > low)
-        return float(np.maximum(low, 2 * (high - low))[ahead].min(initial=length))
-
-    def _diffuses(self, slab: Slab) -> bool:
-        operator = self.method.operator
-        spatial = (operator.time_orders > 0) & (operator.orders[..., 1].max(axis=0) > 0)
-        damped = slab.scales.stiffness * slab.scales.inertia * self.sign > 0
-        return bool(operator.time_orders.max() == 1 and spatial.any() and damped[spatial].all())
-
-    def _has_jump(self, roughness: Roughness) -> bool:
-        widths = np.array([patch.widths for patch in roughness.space.patches]) / self.region.extent
-        return bool(self.first_order and ((roughness.tail > JUMP) & (widths < 2e-3)).any())
-
-    def _fit_initial_values(self, stepper: Stepper, refiner: Refiner) -> list[Cell]:
-        cells = refiner.during(self.first, self.first).start()
-        for _ in range(12):
-            space = stepper.discrete(cells).space
-            z = stepper.opening(space, self.first)[:1]
-            roughness = Roughness.of(space, z, np.sqrt(z[0, : space.weights] ** 2 @ space.shares) + 1e-150)
-            if roughness.total < refiner.aim:
-                break
-            cells = refiner.grown(roughness, 0.3 * refiner.aim)
-        return cells
-
-    def _joined(self, stretches: list[Stretch], count: int, seed: int | None) -> Tiled:
-        """One function of space and time. Past the last slab that was solved it is not a number."""
-        tiles, axis = [], self.region.space
-        for stretch in stretches:
-            during = sorted((stretch.start, stretch.start + stretch.length))
-            for tile in stretch.function.tiles:
-                c = np.moveaxis(tile.c.reshape(*tile.c.shape[:-1], count + 1, -1), -2, axis)
-                boxes = (
-                    np.insert(box.reshape(-1, 2), axis, during, axis=0) for box in (tile.cell, tile.frame)
-                )
-                tiles.append(Tile(*boxes, tile.label, np.ascontiguousarray(c)))
-        if not stretches or not self._done(stretches):
-            box = self.system.bounds.copy()
-            box[axis] = sorted(
-                (stretches[-1].start + stretches[-1].length if stretches else self.first, self.final)
-            )
-            tiles.append(
-                Tile(box, box, 0, np.full((1,) * len(box) + (self.method.operator.components,), np.nan))
-            )
-        return Tiled.seeded(tiles, seed, self.region.domain)
+            if self.function is None or self.timeline.is_filled(pacer.stretches):
+                self.stretches, self.count, self.reached = pacer.stretches, count, aim
+                self.function = self.timeline.joined(pacer.stretches, self.run.seed)
 
     def _follow(
-        self,
-        stepper: Stepper,
-        stretch: Stretch,
-        cells: list[Cell],
-        start: float,
-        length: float,
-        floor: np.ndarray,
-        accuracy: float,
-    ) -> tuple[Slab, np.ndarray]:
-        """Solve a slab within a stretch, from the stretch's own values. Gives those too, at the slab's stages."""
-        space = stepper.discrete(cells).space
-        times = start + length * np.append(0, stepper.stages.nodes)
-        local = (2 * (times - stretch.start) / stretch.length - 1) * self.sign
-        weights = values_on(space, stretch.function).reshape(len(space.interior.weights), self.count + 1, -1)
-        ours = sines(self.count + 1, self.run.seed).table(local, 0)[0] @ weights
-        slab = stepper.solve(cells, start, length, floor, accuracy, ours.reshape(len(ours), -1))
-        return slab, ours.swapaxes(0, 1)[1:]
-
-    def replay(self, unknowns: np.ndarray) -> Tiled | None:
-        """The solution for other values of the unknowns, on the same slabs and patches."""
-        stepper, stretches = Stepper(self.method, self.count, unknowns), []
+        self, stepper: Stepper, extra_units: int, accuracy: float
+    ) -> Iterator[tuple[Stretch, Slab, np.ndarray]]:
+        """March again over the same slabs. Gives too the first march's values at each new slab's stages."""
+        floor = np.zeros(self.method.operator.components)
         for stretch in self.stretches:
-            floor = np.zeros(self.method.operator.components)
-            stepper.last = self._follow(
-                stepper, stretch, stretch.cells, stretch.start, stretch.length, floor, 1e-4 * self.reached
-            )[0]
-            if not math.isfinite(stepper.last.error):
-                return None
-            stretches.append(replace(stretch, function=stepper.last.function()))
-        return self._joined(stretches, self.count, self.run.seed)
-
-    def verify(self, accuracy: float) -> Evidence:
-        stepper = Stepper(self.method.verifier, self.count + 2, self.unknowns)
-        squares = floor = np.zeros(self.method.operator.components)
-        stretches, seen, worst, ours, theirs, hidden, lost, jump = (
-            [],
-            None,
-            (-1.0, ""),
-            0.0,
-            0.0,
-            0.0,
-            0.0,
-            False,
-        )
-        for stretch in self.stretches:
-            cells = [cell.resized(size + 2 for size in cell.sizes) for cell in stretch.cells]
-            # Data that clash at the start leave a singularity there, which more stages alone would not show.
-            singular = stretch.discount < 1 and stretch.discount**2 * self.span < 1.01 * SLIVER * abs(
-                stretch.length
-            )
-            waiting = [stretch.length * share for share in ((0.75, 0.25) if singular else (1.0,))]
-            time = stretch.start
+            cells = [cell.resized(size + extra_units for size in cell.sizes) for cell in stretch.cells]
+            # More stages alone would show little of a singularity at the slab's start.
+            shares = (0.75, 0.25) if stretch.singular and extra_units else (1.0,)
+            time, waiting = stretch.start, [stretch.length * share for share in shares]
             while waiting:
                 self.method.tick()
                 length = waiting.pop()
-                slab, values = self._follow(stepper, stretch, cells, time, length, floor, 0.1 * accuracy)
-                if not math.isfinite(slab.error):
-                    if abs(length) < 0.01 * abs(stretch.length):
-                        return Evidence(unknowns=self.unknowns)
+                values = self._values(stepper, stretch, cells, time, length)
+                slab = stepper.solve(cells, time, length, floor, accuracy, values.reshape(len(values), -1))
+                if math.isfinite(slab.error):
+                    stepper.last, time, floor = slab, time + length, slab.scales.sizes(slab.moments)
+                    yield stretch, slab, values.swapaxes(0, 1)[1:]
+                elif abs(length) > 0.01 * abs(stretch.length):
                     waiting += [length / 2] * 2
-                    continue
-                share, space = abs(length) / self.span, slab.space
-                seen = (
-                    seen.blend(slab.moments, abs(length / (time + length - self.first)))
-                    if seen
-                    else slab.moments
-                )
-                floor = slab.scales.sizes(seen)
-                difference = values - space.jets(space.interior, slab.z[0, 1:])[..., 0]
-                found = Difference.of(space, difference, floor, slab.stages.weights)
-                squares = squares + share * found.squares
-                worst = max(
-                    worst,
-                    (found.peak * share, place(self.system, self.region.axes, found.centre, time + length)),
-                )
-                roughness, in_time = slab.roughness(floor), slab.time_roughness(floor)
-                ours += share * stretch.roughness**2
-                theirs += share * (roughness.total + in_time / TIME_SLACK) ** 2
-                hidden += share * (floor * (unseen(roughness) + 0.03 * in_time + slab.error)) ** 2
-                # A wave that the stages damp away is missing from every later slab too.
-                lost = np.maximum(lost, floor * (0.0 if self._diffuses(slab) else 0.3 * in_time))
-                jump |= bool(self.first_order and (roughness.tail > JUMP).any())
-                stretches.append(Stretch(time, length, cells, slab.function()))
-                stepper.last, time = slab, time + length
-        errors = by_field(
-            self.system,
-            squares,
-            floor,
-            remainder(math.sqrt(ours), math.sqrt(theirs)),
-            float(np.max((np.sqrt(hidden) + lost) / floor)),
-        )
-        return Evidence(
-            errors,
-            unknowns=self.unknowns,
-            reference=self._joined(stretches, self.count + 2, None),
-            reference_unknowns=self.unknowns,
-            doubt=Stop("shock", worst[1]).diagnosis(max(errors, key=errors.__getitem__)) if jump else None,
-            where=worst[1],
-        )
+                else:
+                    raise Lost
+
+    def _values(
+        self, stepper: Stepper, stretch: Stretch, cells: list[Cell], start: float, length: float
+    ) -> np.ndarray:
+        """(interior points, 1 + nodes, components) of a stretch, on a slab within it."""
+        space = stepper.discrete(cells).space
+        times = start + length * np.append(0, stepper.stages.nodes)
+        local = (2 * (times - stretch.start) / stretch.length - 1) * self.timeline.sign
+        weights = values_on(space, stretch.function).reshape(len(space.interior.weights), self.count + 1, -1)
+        return sines(self.count + 1, self.run.seed).table(local, 0)[0] @ weights
+
+    def replay(self, unknowns: np.ndarray) -> Tiled | None:
+        """The solution for other values of the unknowns, on the same slabs and patches."""
+        slabs = self._follow(Stepper(self.method, self.count, unknowns), 0, 1e-4 * self.reached)
+        try:
+            return self.timeline.joined([_kept(stretch, slab) for stretch, slab, _ in slabs], self.run.seed)
+        except Lost:
+            return None
+
+    def verify(self, accuracy: float) -> Evidence:
+        stepper = Stepper(self.method.verifier, self.count + 2, self.unknowns)
+        audit = Tally(self.timeline)
+        try:
+            for stretch, slab, values in self._follow(stepper, 2, 0.3 * accuracy):
+                audit.add(stretch, slab, values)
+        except Lost:
+            return Evidence(unknowns=self.unknowns)
+        return replace(audit.evidence(), unknowns=self.unknowns, reference_unknowns=self.unknowns)
+
+
+class Tally:
+    """The comparison of the two marches, summed over the slabs. Sums are by component, in its own units."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline, self.system = timeline, timeline.system
+        zeros = np.zeros(self.system.component_count)
+        self.squares = self.ours = self.theirs = self.hidden = self.lost = self.sizes = zeros
+        self.moments: Moments | None = None
+        self.worst, self.where, self.jump = -1.0, "", False
+        self.stretches: list[Stretch] = []
+
+    def add(self, stretch: Stretch, slab: Slab, values: np.ndarray) -> None:
+        space, end, share = slab.space, slab.start + slab.length, abs(slab.length) / self.timeline.span
+        newest = abs(slab.length / (end - self.timeline.first))
+        self.moments = self.moments.blend(slab.moments, newest) if self.moments else slab.moments
+        self.sizes = sizes = slab.scales.sizes(self.moments)
+        difference = values - space.jets(space.interior, slab.z[0, 1:])[..., 0]
+        found = Difference.of(space, difference, sizes, slab.stages.weights)
+        self.squares = self.squares + share * found.squares
+        if found.peak * share > self.worst:
+            self.worst = found.peak * share
+            self.where = place(self.system, space.kind.region.axes, found.centre, end)
+        roughness, in_time = slab.roughness(sizes), slab.time_tail(sizes)
+        tails = 0.5 * stretch.tails if stretch.singular else sizes * slab.tails(roughness, sizes)
+        self.ours, self.theirs = self.ours + share * stretch.tails**2, self.theirs + share * tails**2
+        self.hidden = self.hidden + share * (sizes * (unseen(roughness) + 0.03 * in_time + slab.error)) ** 2
+        if not slab.diffuses:
+            # A wave that the stages damp away is missing from every later slab too.
+            self.lost = np.maximum(self.lost, 0.3 * sizes * in_time)
+        self.jump |= slab.has_jump(roughness, narrower_than=2)
+        self.stretches.append(_kept(stretch, slab))
+
+    def evidence(self) -> Evidence:
+        # What the two marches truncate is nearly orthogonal, so their errors compare as squares.
+        ours, theirs = (float((tails / self.sizes**2).sum()) for tails in (self.ours, self.theirs))
+        factor = remainder(ours + 1e-22, theirs, rounding=0.0)
+        floor = float(np.max((np.sqrt(self.hidden) + self.lost) / self.sizes))
+        errors = by_field(self.system, self.squares, self.sizes, factor, floor)
+        doubt = Stop("shock", self.where).diagnosis(max(errors, key=errors.__getitem__)) if self.jump else None
+        return Evidence(errors, reference=self.timeline.joined(self.stretches, None), doubt=doubt, where=self.where)
+
+
+def _kept(stretch: Stretch, slab: Slab) -> Stretch:
+    return replace(stretch, start=slab.start, length=slab.length, function=slab.function())

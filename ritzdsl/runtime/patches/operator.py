@@ -73,6 +73,12 @@ class Operator:
         self._kernels: dict[tuple, Kernel] = {}
 
     @cached_property
+    def same_field(self) -> np.ndarray:
+        """(components, components)."""
+        owner = np.concatenate([[k] * len(field.components) for k, field in enumerate(self.system.fields)])
+        return owner[:, None] == owner
+
+    @cached_property
     def conditions(self) -> list[Condition]:
         """Those that hold on the patches' boundary."""
         return [c for c in self.system.conditions if not (self.region.marching and isinstance(c.where, str))]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ritzdsl.runtime.patches.cells import Cell, most_central, parent, split_at, subdivide
+from ritzdsl.runtime.patches.cells import Cell, most_central, split_at, subdivide
 from ritzdsl.runtime.patches.region import Region
 from ritzdsl.runtime.patches.roughness import Roughness
 
@@ -200,38 +200,6 @@ class Refiner:
             )
             cells += [child for child in children if child is not cell]
         return [*cells, cell]
-
-    def thinned(self, cells: list[Cell], roughness: Roughness, aim: float) -> list[Cell]:
-        """Take units from where a front has passed, and join patches there; unless that saves little."""
-        each = aim / math.sqrt(len(roughness.errors))
-        kept: list[Cell] = []
-        calm: set[Cell] = set()
-        for cell in cells:
-            index = roughness.worst.get(cell)
-            if index is not None and roughness.space.patches[index].piece.whole:
-                gain = np.maximum(roughness.before[index] / (roughness.tail[index] + 1e-300), 1)
-                spare = (roughness.errors[index] * gain < 0.1 * each) | (roughness.before[index] < 1e-13)
-                cell = cell.resized(
-                    np.maximum(cell.sizes - 2 * spare, self.fewest + 2).clip(None, cell.sizes)
-                )
-                calm |= {cell} if roughness.errors[index].max(initial=0) < 0.1 * each else set()
-            while kept and {kept[-1], cell} <= calm and (joined := self._joined(kept[-1], cell)):
-                calm.add(cell := joined)
-                kept.pop()
-            kept.append(cell)
-        saving = sum(math.prod(cell.sizes) for cell in kept) / sum(math.prod(cell.sizes) for cell in cells)
-        return kept if saving < 0.93 else cells
-
-    def _joined(self, first: Cell, second: Cell) -> Cell | None:
-        if first.path != (*second.path[:-1], 0):
-            return None
-        joined = parent(first, second)
-        larger = max(first, second, key=lambda cell: cell.widths.prod())
-        joined = joined.resized(
-            np.maximum(joined.sizes, np.round(larger.sizes * np.sqrt(joined.widths / larger.widths)))
-        )
-        allowed = not most_central(joined, self.planes) and not self.too_coarse(joined)
-        return joined if allowed and max(joined.sizes) <= self.most(joined, True) - 2 else None
 
     def stricter(self, roughness: Roughness) -> list[Cell]:
         """Cells for the verifier: more units everywhere, and a finer patch at each singular point."""

@@ -55,12 +55,11 @@ class Scales:
         signs = np.array([(-1) ** (len(a) // 2) * (len(a) % 2 == 0 < len(a)) for a in operator.derivatives])
         signed = np.tensordot(weights, slopes[:, :, 0], 1) @ (signs * reach)
         inertia = np.tensordot(weights, slopes[:, :, 1:2, :, 0].sum(axis=2), 1)
-        owner = np.concatenate([[k] * len(field.components) for k, field in enumerate(system.fields)])
         by_test = np.argsort(operator.tests)
         gains = (typical * span ** -np.arange(len(state.z))[:, None]).sum(axis=1)
         sources = np.nan_to_num(weights @ np.abs(source), posinf=0)
         return Scales(
-            owner[:, None] == owner,
+            operator.same_field,
             gains[by_test],
             sources[by_test],
             signed[by_test].diagonal(),

@@ -17,7 +17,9 @@ from ritzdsl.runtime.patches.space import Space
 from ritzdsl.runtime.patches.stages import Stages, stages
 from ritzdsl.runtime.patches.starts import guessed
 from ritzdsl.runtime.patches.tiles import Tiled
-from ritzdsl.runtime.system import Condition
+from ritzdsl.runtime.patches.timeline import time_conditions
+
+JUMP = 2e-3  # a tail this large on a patch of a first-order system is a jump in the solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +40,41 @@ class Slab:
     def moments(self) -> Moments:
         return Moments.of(self.space, self.z[0, 1:], self.stages.weights)
 
-    def time_roughness(self, sizes: np.ndarray) -> float:
-        """The amplitude of the roughest outputs in time. A rate's counts too: a fast wave shows only there."""
-        orders, total = self.discrete.operator.time_orders.clip(1), 0.0
+    def _amplitudes(self, sizes: np.ndarray) -> np.ndarray:
+        """Of the four roughest outputs in time. A rate's count too: a fast wave shows only there."""
+        orders, total = self.discrete.operator.time_orders.clip(1), np.zeros(4)
         for order in range(orders.max()):
-            tail = np.array([[0.15], [1.0]]) * self.stages.to_outputs[-2:] @ self.z[order]
             weights = weighting(self.space, np.where(order < orders, sizes, np.inf))
-            total += np.linalg.norm(tail * weights) * abs(self.length / len(self.stages.nodes)) ** order
-        return float(total)
+            amplitudes = np.linalg.norm(self.stages.to_outputs[-4:] @ self.z[order] * weights, axis=1)
+            total += amplitudes * abs(self.length / len(self.stages.nodes)) ** order
+        return total
+
+    def time_tail(self, sizes: np.ndarray) -> float:
+        *_, previous, last = self._amplitudes(sizes)
+        return float(np.hypot(last, 0.15 * previous))
+
+    def time_error(self, sizes: np.ndarray) -> float:
+        """What lies beyond the tail in time, if it goes on falling as it does."""
+        before, tail = np.linalg.norm(self._amplitudes(sizes).reshape(2, 2), axis=1)
+        ratio = float(np.clip(np.sqrt(tail / (before + 1e-300)), 0.15, 0.75))
+        return self.time_tail(sizes) * ratio / (1 - ratio)
+
+    def tails(self, roughness: Roughness, sizes: np.ndarray) -> float:
+        return float(np.linalg.norm([*roughness.local.ravel(), *roughness.slip.ravel(), self.time_tail(sizes)]))
+
+    @cached_property
+    def diffuses(self) -> bool:
+        """Whether every field that varies in space smooths itself, so that rough errors do not last."""
+        operator = self.discrete.operator
+        spatial = (operator.time_orders > 0) & (operator.orders[..., 1].max(axis=0) > 0)
+        damped = self.scales.stiffness * self.scales.inertia * self.length > 0
+        return bool(operator.time_orders.max() == 1 and spatial.any() and damped[spatial].all())
+
+    def has_jump(self, roughness: Roughness, narrower_than: float) -> bool:
+        """Whether a first-order system has a large tail on a patch under this share of the domain."""
+        widths = np.array([patch.widths for patch in self.space.patches]) / self.discrete.region.extent
+        first_order = self.discrete.operator.orders[..., 1].max() == 1
+        return bool(first_order and ((roughness.tail > JUMP) & (widths < narrower_than)).any())
 
     def roughness(self, sizes: np.ndarray) -> Roughness:
         some = [len(self.stages.nodes) // 2, len(self.stages.nodes)]
@@ -95,7 +124,7 @@ class Stepper:
         scalars = np.pad(self.unknowns, (0, len(system.functionals)))
         values = np.zeros((len(points), self.orders + 1, operator.components))
         values[:, 0] = guessed(self.method, points, scalars)
-        kernel = operator.kernel([condition.residual for condition in time_conditions(system.conditions)])
+        kernel = operator.kernel([condition.residual for condition in time_conditions(system)])
         order, component, column = operator.places(kernel)
         stated = set(zip(order.tolist(), component.tolist(), strict=True))
         needed = {(s, j) for j, count in enumerate(operator.orders[..., 0].max(axis=0)) for s in range(count)}
@@ -178,10 +207,6 @@ class Stepper:
         full[0, 0] = np.where(dynamic, opening[0], stages.to_start @ z)
         rooted = error <= max(10 * accuracy, ROOTED * 1e-5)
         return Slab(discrete, stages, start, length, full, error if rooted else np.inf, linearised.scales)
-
-
-def time_conditions(conditions: tuple[Condition, ...]) -> list[Condition]:
-    return [condition for condition in conditions if isinstance(condition.where, str)]
 
 
 def _times(discrete: Discrete, stages: Stages, start: float, length: float) -> np.ndarray:

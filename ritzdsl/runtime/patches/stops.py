@@ -38,9 +38,13 @@ REASONS = {
         "give a `guess` near the minimum that you want",
     ),
     "complex": ("some of the lowest eigenvalues are not real", "check that the operator is symmetric"),
+    "too few": (
+        "the problem has fewer eigenvalues than were asked for",
+        "ask for fewer, or check where the eigenvalue enters",
+    ),
     "undetermined": (
         "the data cannot determine it",
-        "measure where it has an effect, or fix one of the unknowns that trade off against each other",
+        "measure where it has an effect, give a nearer first guess, or fix one of two unknowns that trade off",
     ),
     "no fit": ("the fit to the data did not settle", "give a better first guess, or more data"),
 }

@@ -33,7 +33,7 @@ class Tiled:
         tiles = []
         for index, patch in enumerate(space.patches):
             c = patch.basis.tensor(space.coefficients(z, index).reshape(-1, len(patch.basis)))
-            cell, frame = (np.array([box.low, box.high]).T for box in (patch.cell, patch.piece))
+            cell, frame = (np.array([box.low, box.high], float).T for box in (patch.cell, patch.piece))
             tiles.append(Tile(cell, frame, patch.piece.label, np.ascontiguousarray(np.moveaxis(c, 0, -1))))
         return Tiled.seeded(tiles, space.kind.seed, space.kind.region.domain)
 
