@@ -1,7 +1,6 @@
 """The one reader of tables of numbers, as people and spreadsheets save them."""
 
 import csv
-import io
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 import numpy as np
+import orjson
 
 from ritzdsl.errors import Diagnostic, RitzError, Span
 from ritzdsl.text import counted, decoded, listed, read_bytes
@@ -99,15 +99,16 @@ class Sheet:
 
     @cached_property
     def _numbers(self) -> np.ndarray | None:
-        """The whole body at C speed, where it is plain numbers and nothing else."""
-        if not self._body:
+        """The whole body at once, where it is plain numbers. A JSON parser reads them faster than NumPy."""
+        body, separator, width = self._body.encode(), self.separator.encode(), len(self.header)
+        layout = body.translate(None, b"0123456789+-.eE ".replace(separator, b"")) + b"\n"
+        if not body or layout != (separator * (width - 1) + b"\n") * layout.count(b"\n"):
             return None
         try:
-            numbers = np.loadtxt(io.StringIO(self._body), delimiter=self.separator, comments=None, ndmin=2)
-        except ValueError:
+            numbers = orjson.loads(b"[" + body.translate(bytes.maketrans(separator + b"\n", b",,")) + b"]")
+        except orjson.JSONDecodeError:
             return None
-        whole = numbers.shape == (self._body.count("\n") + 1, len(self.header)) and np.isfinite(numbers).all()
-        return numbers if whole else None
+        return np.array(numbers, dtype=float).reshape(-1, width)
 
     @cached_property
     def _records(self) -> list[tuple[int, list[str]]]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from specs import HEAT, SQUARE, with_part, with_source
+from specs import HEAT, SQUARE, blamed, errors_of, values, with_part, with_source
 
 from ritzdsl.geometry import Ball, Implicit, Plane, Quadric
 from ritzdsl.problem import read_problem
@@ -94,7 +94,7 @@ def test_jumps_across_an_axis_are_breaks(source, breaks):
         ("abs(x - 0.5) + abs(y - 0.5) < 0.25", [Plane] * 4),
     ],
 )
-def test_other_jumps_are_regions_that_part_the_materials(condition, kinds):
+def test_other_jumps_are_regions(condition, kinds):
     problem = read_problem(with_source(f"if {condition} then 1 else 0"))
     assert [type(region.surface) for region in problem.domain.regions] == kinds
 
@@ -114,3 +114,25 @@ def test_even_a_short_pulse_breaks_time():
     source = "(if (t - 1.2345)^2 < 1e-12 then 1 else 0) + sign(sin(2 * t))"
     problem = read_problem(HEAT.replace("u_xx", f"u_xx + {source}"))
     assert problem.time_breaks == pytest.approx([1.2345 - 1e-6, 1.2345 + 1e-6, np.pi / 2], abs=1e-13)
+
+
+TWO_TRIANGLES = """$MeshFormat\n2.2 0 8\n$EndMeshFormat
+$PhysicalNames\n3\n1 1 "floor"\n2 2 "lower"\n2 3 "upper"\n$EndPhysicalNames
+$Nodes\n4\n1 0 0 0\n2 1 0 0\n3 1 1 0\n4 0 1 0\n$EndNodes
+$Elements\n3\n1 1 2 1 1 1 2\n2 2 2 2 2 1 2 3\n3 2 2 3 3 1 3 4\n$EndElements
+"""
+MESHED = 'domain (x, y) in mesh("a.msh")\nfield u\n'
+
+
+def test_a_mesh_names_parts_and_materials(tmp_path):
+    (tmp_path / "a.msh").write_text(TWO_TRIANGLES)
+    problem = read_problem(with_part('"floor" and x < 0.25', MESHED), folder=tmp_path)
+    assert sizes(problem) == pytest.approx([0.25, 3.75])
+    assert values(problem, 'if inside("lower") then 1 else 2', 0.7, 0.2) == [1]
+    assert values(problem, 'if inside("lower") then 1 else 2', 0.2, 0.7) == [2]
+    assert 'did you mean "floor"' in str(errors_of(with_part('"flor"', MESHED), tmp_path))
+
+
+def test_a_damaged_mesh_is_blamed_where_it_is_named(tmp_path):
+    (tmp_path / "a.msh").write_text(TWO_TRIANGLES[:150])
+    assert blamed(errors_of(with_part("x = 0", MESHED), tmp_path)) == 'mesh("a.msh")'
