@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ritzdsl.runtime.units import family, sines
 
 Derivatives = tuple[tuple[int, ...], ...]  # each a sorted tuple of axes; the first is (), the value
 
+CHUNK = 128  # points tabulated at once, so that the products stay in cache
 SPARE_UNITS = 4  # a cut patch leaves out each family's roughest outputs, whose rounding it would amplify
 ROUNDING_SHARE = 0.1  # the most of a cut patch's function that may be rounding error
 
@@ -37,16 +38,16 @@ class Basis:
         factors = []
         for axis, units in enumerate(self.units):
             order = max(d.count(axis) for d in derivatives)
-            factors.append(
-                family(units, self.seed).table(points[:, axis], order)[..., self.products[:, axis]]
-            )
-        table = np.ones((len(points), len(derivatives), len(self.products)))
-        for column, derivative in enumerate(derivatives):
-            for axis, factor in enumerate(factors):
-                table[:, column] *= factor[derivative.count(axis)]
-        if self.mix is None:
-            return table
-        return (table.reshape(-1, len(self.products)) @ self.mix).reshape(*table.shape[:2], len(self))
+            factors.append(family(units, self.seed).table(points[:, axis], order))
+        table = np.empty((len(points), len(derivatives), len(self)))
+        for start in range(0, len(points), CHUNK):
+            rows = slice(start, start + CHUNK)
+            gathered = [factor[:, rows].take(self.products[:, axis], axis=-1) for axis, factor in enumerate(factors)]
+            for column, derivative in enumerate(derivatives):
+                chosen = (factor[derivative.count(axis)] for axis, factor in enumerate(gathered))
+                products = reduce(np.multiply, chosen) if gathered else np.ones(1)
+                table[rows, column] = products if self.mix is None else products @ self.mix
+        return table
 
     def tensor(self, coefficients: np.ndarray) -> np.ndarray:
         """Coefficients (..., functions) as a full array (..., *units) over the families' outputs."""

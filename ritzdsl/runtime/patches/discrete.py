@@ -14,7 +14,7 @@ from ritzdsl.runtime.patches.fronts import Elimination, Factors
 from ritzdsl.runtime.patches.operator import Rows, State
 from ritzdsl.runtime.patches.scales import Scales
 from ritzdsl.runtime.patches.space import Space
-from ritzdsl.runtime.system import Condition
+from ritzdsl.runtime.system import Condition, Load
 
 MEMORY_LIMIT = 3e9  # bytes of factors
 
@@ -97,28 +97,29 @@ class Discrete(ABC):
                     found[key] = np.arange(start, start := start + d)
         return found
 
-    def normal_fluxes(self, fluxes: Rows, keys: list[tuple[int, tuple[int, ...]]], state: State) -> Rows:
-        """`flux . n` for each key, with half of any load on the face, so that the two sides sum to zero."""
-        site, d = fluxes.site, self.region.space
+    def normal_fluxes(self, fluxes: Rows, keys: list[tuple[int, tuple[int, ...]]]) -> Rows:
+        """`flux . n` for each key."""
+        site = fluxes.site
         matrix = np.zeros((len(site.weights), len(keys), fluxes.values.shape[-1]))
         for row, key in enumerate(keys):
             if key in self.flux_rows:
-                matrix[:, row, self.flux_rows[key]] = site.normals[:, :d]
-        loads = [load for load in self.system.loads if self.couplings.on_faces(load)]
-        if not loads:
-            return fluxes.combined(matrix)
-        halves = np.zeros((len(site.weights), len(keys), len(loads)))
-        for column, load in enumerate(loads):
-            ((axis, position),) = load.at
+                matrix[:, row, self.flux_rows[key]] = site.normals[:, : self.region.space]
+        return fluxes.combined(matrix)
+
+    @cached_property
+    def loads(self) -> list[Load]:
+        """Those on planes between patches."""
+        return [load for load in self.system.loads if self.couplings.on_faces(load)]
+
+    def face_loads(self, state: State, linearise: bool) -> Rows:
+        """Half of each, so that with it the two sides' fluxes sum to zero."""
+        site = self.space.surface
+        halves = np.zeros((len(site.weights), len(self.loads)))
+        for column, ((axis, position),) in enumerate(load.at for load in self.loads):
             near = np.abs(site.points[:, axis] - position) < 4 * self.region.grain[axis]
-            halves[
-                site.shared & near & (site.normals[:, axis] != 0), keys.index((load.component, ())), column
-            ] = 0.5
-        strengths = self.operator.rows(
-            [load.strength for load in loads], site, state, fluxes.slope is not None
-        )
-        both = Rows.stack([fluxes, strengths.masked(halves.any(axis=1))])
-        return both.combined(np.concatenate([matrix, halves], axis=2))
+            halves[site.shared & near & (site.normals[:, axis] != 0), column] = 0.5
+        strengths = self.operator.rows([load.strength for load in self.loads], site, state, linearise)
+        return strengths.masked(halves > 0).combined(halves[..., None] * np.eye(len(self.loads)))
 
     def less_traces(self, rows: Rows, state: State) -> Rows:
         """Each row less its trace on faces, and as it is on the boundary."""

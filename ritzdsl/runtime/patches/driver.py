@@ -78,7 +78,7 @@ class Trainer:
         if fruitless or self.aim <= LOWEST_AIM:
             self._stop, self.exhausted = Stop("stalled", self._best[1].where if self._best else ""), True
         reached = self._solver.reached if self._solver else self.aim
-        shortfall = float(np.clip(0.4 * self.tolerance / (MARGIN * errors[-1] + 1e-300), 1e-3, 0.3))
+        shortfall = float(np.clip(0.7 * self.tolerance / (MARGIN * errors[-1] + 1e-300), 1e-3, 0.4))
         self.aim = max(LOWEST_AIM, min(self.aim, reached) * shortfall)
 
     @property

@@ -62,8 +62,17 @@ class Galerkin(Discrete):
         self._blind = np.zeros(0)
 
     def local_terms(self, state: State, rate: float | None, sizes: np.ndarray | None) -> list[Tested]:
-        interior = self._interior(state, rate is not None)
-        return [interior, self._surface(state, rate)] if len(self.space.surface.weights) else [interior]
+        terms = [self._interior(state, rate is not None)]
+        terms += [self._surface(state, rate)] if len(self.space.surface.weights) else []
+        return [*terms, self._loads(state, rate is not None)] if self.loads else terms
+
+    def _loads(self, state: State, linearise: bool) -> Tested:
+        rows = self.face_loads(state, linearise)
+        if not linearise:
+            return rows, None
+        test = self.operator.zero(state, rows.site, len(self.loads), test=True)
+        test.traces[:, np.arange(len(self.loads)), [self.shared.index((x.component, ())) for x in self.loads]] = 1
+        return rows, test
 
     def _interior(self, state: State, linearise: bool) -> Tested:
         rows = self.operator.rows(self.equations, self.space.interior, state, linearise)
@@ -80,7 +89,7 @@ class Galerkin(Discrete):
         jets = self.operator.jet_rows(
             state, site, list(zip(self.component, self.column, strict=True)), rate is not None
         )
-        fluxes = self.normal_fluxes(entries, self.shared, state)
+        fluxes = self.normal_fluxes(entries, self.shared)
         rows = Rows.stack([self.less_traces(jets, state), fluxes, conditions])
         if rate is None:
             return rows, None
@@ -141,7 +150,9 @@ class Galerkin(Discrete):
         for k, (e, axes) in enumerate(self.shared):
             if axes:
                 bending[:, traced.index(e)] += second[:, k] * site.normals[:, axes]
-        # Where the diffusion vanishes on a face, its size elsewhere still determines the trace.
+        # Where the diffusion vanishes, its size across the face, or else anywhere, still determines the trace.
+        across = diffusion[site.opposite]
+        diffusion = np.where(np.abs(diffusion) < 1e-8 * np.abs(across), across, diffusion)
         largest = np.take_along_axis(diffusion, np.abs(diffusion).argmax(axis=0)[None], axis=0)
         diffusion = diffusion + 1e-13 * largest
         upwind, sense = self._transport(test, diffusion, powers * (orders == 1), state, rate)
@@ -181,7 +192,7 @@ class Galerkin(Discrete):
         if traced and transport[:, traced].any():
             speed[usable] = _spectral_radius(np.linalg.solve(measure[usable], transport[usable][:, traced]))
         if measure is not diffusion:
-            speed += 1e-9 * (speed.max() + abs(rate) / site.stiffness)
+            speed = np.maximum(speed, speed[site.opposite]) + 1e-9 * (speed.max() + abs(rate) / site.stiffness)
         return speed[:, None, None] * measure, np.sign(measure) * np.eye(len(traced))
 
     def _test_transport(self, test: Linear, transport: np.ndarray) -> None:

@@ -34,7 +34,10 @@ class LeastSquares(Discrete):
         keys, derivatives = continuous(operator), operator.derivatives
         pairs = [(j, d) for j in range(operator.components) for d in range(len(derivatives))]
         jets = operator.jet_rows(state, site, pairs, linearise)
-        fluxes = self.normal_fluxes(entries, [(j, ()) for j in range(operator.components)], state)
+        fluxes = self.normal_fluxes(entries, [(j, ()) for j in range(operator.components)])
+        if self.loads:
+            sums = np.eye(operator.components)[:, [*range(operator.components), *(x.component for x in self.loads)]]
+            fluxes = Rows.stack([fluxes, self.face_loads(state, linearise)]).combined(sums)
         powers = self.normal_powers(site.normals * site.side[:, None])
         matrix = np.zeros((len(site.weights), len(keys), operator.components, len(derivatives) + 1))
         for row, (j, order) in enumerate(keys):

@@ -16,6 +16,7 @@ from ritzdsl.runtime.patches.discrete import Unsuited
 from ritzdsl.runtime.patches.method import Method, values_on
 from ritzdsl.runtime.patches.pacing import Pacer
 from ritzdsl.runtime.patches.refinement import Refiner
+from ritzdsl.runtime.patches.roughness import TEAR
 from ritzdsl.runtime.patches.scales import Moments
 from ritzdsl.runtime.patches.slab import Slab, Stepper
 from ritzdsl.runtime.patches.stops import Stop, place
@@ -114,7 +115,7 @@ class Tally:
         zeros = np.zeros(self.system.component_count)
         self.squares = self.ours = self.theirs = self.hidden = self.lost = self.sizes = zeros
         self.moments: Moments | None = None
-        self.worst, self.where, self.jump = -1.0, "", False
+        self.worst, self.where, self.jump, self.tears = -1.0, "", False, 0.0
         self.stretches: list[Stretch] = []
 
     def add(self, stretch: Stretch, slab: Slab, values: np.ndarray) -> None:
@@ -135,6 +136,7 @@ class Tally:
         if not slab.diffuses:
             # A wave that the stages damp away is missing from every later slab too.
             self.lost = np.maximum(self.lost, 0.3 * sizes * in_time)
+        self.tears += share * roughness.tear**2
         self.jump |= slab.has_jump(roughness, narrower_than=2)
         self.stretches.append(_kept(stretch, slab))
 
@@ -144,8 +146,12 @@ class Tally:
         factor = remainder(ours + 1e-22, theirs, rounding=0.0)
         floor = float(np.max((np.sqrt(self.hidden) + self.lost) / self.sizes))
         errors = by_field(self.system, self.squares, self.sizes, factor, floor)
-        doubt = Stop("shock", self.where).diagnosis(max(errors, key=errors.__getitem__)) if self.jump else None
-        return Evidence(errors, reference=self.timeline.joined(self.stretches, None), doubt=doubt, where=self.where)
+        doubt = (
+            Stop("shock", self.where).diagnosis(max(errors, key=errors.__getitem__)) if self.jump or self.tears > TEAR**2 else None
+        )
+        return Evidence(
+            errors, reference=self.timeline.joined(self.stretches, None), doubt=doubt, where=self.where
+        )
 
 
 def _kept(stretch: Stretch, slab: Slab) -> Stretch:

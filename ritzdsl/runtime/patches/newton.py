@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ritzdsl.runtime.patches.fronts import Factors
 from ritzdsl.runtime.patches.operator import State
 from ritzdsl.runtime.patches.scales import Moments, Scales, weighting
 
-ROOTED = 1e-5  # a last step under this is rounding, not a failure
+ROOTED = 1e-3  # a last step under this is rounding, or a kink in the data; the estimate includes it
 MAX_STEPS = 40
 MAX_PSEUDO_STEPS = 60
 Correction = Callable[[np.ndarray], np.ndarray]
@@ -65,28 +66,39 @@ class Newton:
 
     def solve(self, z: np.ndarray) -> Root:
         """The last iterate, converged or not."""
-        damping, previous = 1.0, np.inf
+        damping, errors = 1.0, [np.inf] * 2
         for _ in range(MAX_STEPS):
             linearised = self.discrete.linearise(self.state(z), sizes=self.sizes)
             factors = self.discrete.factor(linearised.terms)
-
-            def correct(
-                z: np.ndarray, terms: list[Term] = linearised.terms, by: Factors = factors
-            ) -> np.ndarray:
-                return self._step(by, terms, self.discrete.rows(self.state(z)))
-
+            correct = partial(self._correction, factors, linearised.terms)
             step = self._step(factors, linearised.terms, linearised.rows)
-            damping, z, step, weights = self._damped(
-                correct, z, step, linearised.scales, min(1.0, 10 * damping)
-            )
-            error = float(np.linalg.norm(step * weights)) if damping else np.inf
+            damping, z, step, weights = self._damped(correct, z, step, linearised.scales, min(1.0, 10 * damping))
+            error = float(np.linalg.norm(step * weights))
             if damping == 1:
                 z, error = accelerate(correct, z, step, weights, self.accuracy)
-            at_rounding = 0.3 * previous < error < ROOTED
-            if not damping or error <= self.accuracy or at_rounding:
+            # A wild trial step inflates the sizes, so the error is judged by those of the iterate itself.
+            own = self._weights(linearised.scales, z)
+            error *= float(np.max(own / (weights + 1e-300), initial=1))
+            stagnant = (0.3 * errors[-1] < error < 1e-9) or (0.7 * errors[-2] < error < ROOTED)
+            if not damping or error <= self.accuracy or stagnant:
                 break
-            previous = error
-        return Root(z, error, linearised, factors)
+            errors.append(error)
+        return Root(z, float(np.nan_to_num(error, nan=np.inf)), linearised, factors)
+
+    def amplification(self, root: Root) -> float:
+        """How much more the weakest mode responds to a source than a field as large as the domain would."""
+        space, gains = self.space, root.linearised.scales.gains.diagonal()
+        mass = np.pad(space.shares @ gains * space.volumes.sum(), (0, space.size - space.weights))
+        weights = self._weights(root.linearised.scales, root.z)
+        vector, growth = np.random.default_rng(0).normal(size=space.size) / (weights + (weights == 0)), 0.0
+        for _ in range(4):
+            vector = root.factors.solve((mass * vector)[None, :, None])[0, :, 0]
+            growth = float(np.linalg.norm(vector * weights))
+            vector /= growth + 1e-300
+        return growth
+
+    def _correction(self, factors: Factors, terms: list[Term], z: np.ndarray) -> np.ndarray:
+        return self._step(factors, terms, self.discrete.rows(self.state(z)))
 
     def _step(self, factors: Factors, terms: list[Term], rows: list[np.ndarray]) -> np.ndarray:
         return -factors.solve(assembly.residual(self.space, terms, rows)[..., None])[0, :, 0]
@@ -111,9 +123,9 @@ class Newton:
             bend = np.linalg.norm((following - (1 - damping) * step) * weights)
             suggested = 0.5 * length * damping**2 / bend if np.isfinite(bend) else 0.0
             damping = float(np.clip(suggested, damping / 10, damping / 2))
-            if damping * length < 1e-3 and damping < 1e-3:
+            if damping * length < ROOTED and damping < (0.1 if length < ROOTED else 1e-3):
                 break
-        return 0.0, z, step, step
+        return 0.0, z, step, self._weights(scales, z)
 
     def relax(self, z: np.ndarray, shift: float = 1e3) -> np.ndarray:
         """Follow `u_t + residual = 0` by implicit steps that lengthen, until Newton's own steps are near."""

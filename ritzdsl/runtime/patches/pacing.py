@@ -93,7 +93,7 @@ class Pacer:
             if rejected and attempt.allowance > rejected.allowance and attempt.in_time > 1.5:
                 tails = attempt.in_time * attempt.allowance / (rejected.in_time * rejected.allowance)
                 singular = tails > (attempt.slab.length / rejected.slab.length) ** 1.5
-                change = min(change, max(0.03, attempt.in_time**-1.5)) if singular else change
+                change = min(change, max(0.05, attempt.in_time**-1.3)) if singular else change
             self.length, rejected = self.length * min(change, 1), attempt
         raise self.trouble or Stop("blow-up", place(self.timeline.system, (), np.zeros(0), self.time))
 

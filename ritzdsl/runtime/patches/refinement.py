@@ -33,10 +33,17 @@ class Refiner:
         digits = -math.log10(self.aim) * (1, 1, 0.9, 0.7)[len(self.region.axes)]
         return int(np.clip(round(digits) + 2, self.fewest + 2, 14))
 
+    @cached_property
+    def _limits(self) -> dict[bool, tuple[int, int]]:
+        """The most units along an axis, for whole patches and cut ones: when there are two or fewer, and more."""
+        axes = len(self.region.axes)
+        if self.region.marching and axes > 1:
+            return dict.fromkeys((True, False), ((22, 16), (14, 11))[axes - 2])
+        return {True: ((0, 0), (28, 22), (30, 20), (18, 13))[axes], False: ((0, 0), (28, 22), (30, 20), (16, 12))[axes]}
+
     def most(self, cell: Cell, whole: bool) -> int:
         """Few large patches are cheaper than many small ones, but not when there are many of them."""
-        limits = ((0, 0), (28, 22), (30, 18), (18, 12)) if whole else ((0, 0), (28, 22), (30, 20), (16, 11))
-        return limits[len(self.region.axes)][len(cell.path) > 1]
+        return self._limits[whole][len(cell.path) > 1]
 
     @cached_property
     def planes(self) -> list[tuple[int, float]]:
@@ -58,10 +65,20 @@ class Refiner:
         def further(cell: Cell) -> tuple[int, float] | None:
             inside = (point for point in points if cell.touches(point))
             through = [plane for point in inside for plane in enumerate(point) if cell.spans(*plane)]
-            return most_central(cell, through) or self.too_coarse(cell)
+            return most_central(cell, through) or self._around_rounds(cell) or self.too_coarse(cell)
 
         cells = [leaf for cell in split_at(root, planes) for leaf in subdivide(cell, further)]
         return cells if len(cells) < 5 else [cell.resized([self.usual] * len(cell.sizes)) for cell in cells]
+
+    def _around_rounds(self, cell: Cell) -> tuple[int, float] | None:
+        """Where to split a cell that is much larger than the hole at its corner."""
+        planes = []
+        for bounds in self.region.rounds:
+            centre, radii = bounds.mean(axis=1), np.diff(bounds)[:, 0] / 2
+            for axis in range(len(centre)) if cell.touches(centre) else ():
+                if cell.widths[axis] > 2.4 * radii[axis]:
+                    planes += [(axis, centre[axis] + side * max(1.6 * radii[axis], cell.widths[axis] / 4)) for side in (-1, 1)]
+        return most_central(cell, planes)
 
     def during(self, start: float, end: float) -> "Refiner":
         """With only the features of this stretch of time."""
@@ -131,12 +148,8 @@ class Refiner:
                 continue
             else:
                 leans[axis] = 0
-            kept = (
-                sizes[axis]
-                if unresolved and not leans[axis]
-                else round((0.5 if leans[axis] else 0.7) * sizes[axis])
-            )
-            sizes[axis] = max(self.usual, kept)
+            share = 0.4 if leans[axis] else 1 if unresolved else 0.7
+            sizes[axis] = int(np.clip(round(share * sizes[axis]), self.usual, self._limits[True][1]))
         singular = leans and all(leans.values()) and roughness.decay[index, list(leans)].min() > SLOW_DECAY
         levels = int(np.clip(math.log(excess.max()) / math.log(30), 1, 3)) if singular else 1
         return self.graded(cell.resized(sizes), leans, levels)

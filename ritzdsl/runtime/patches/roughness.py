@@ -11,6 +11,8 @@ import numpy as np
 from ritzdsl.runtime.patches.cells import Cell
 from ritzdsl.runtime.patches.space import Space
 
+TEAR = 3e-3  # patches this far apart do not solve one problem, whatever their own tails say
+
 
 @dataclass(frozen=True, eq=False)
 class Roughness:
@@ -23,6 +25,7 @@ class Roughness:
     variation: np.ndarray  # (patches,): the amplitude in all but the level
     spread: np.ndarray  # the error that a singular point in the patch sends through the whole domain
     slip: np.ndarray  # the error of a boundary layer that the patch does not see
+    tear: float  # the root mean square jump between patches, were their faces one cut across the domain
 
     @staticmethod
     def of(space: Space, z: np.ndarray, sizes: np.ndarray, gaps: np.ndarray | None = None) -> "Roughness":
@@ -55,17 +58,20 @@ class Roughness:
         # The square of the energy error; capped, since a point load or a jump in the data has no finite energy.
         spread = 0.3 * primal.clip(0) * share * (units / widths) ** 2
         spread = np.minimum(spread, 0.1 * widths[:, : region.space].max(axis=1, initial=0, keepdims=True))
-        slip = np.zeros(shape)
+        slip, tear = np.zeros(shape), 0.0
         if gaps is not None and gaps.size:
             site = space.surface
-            squares = np.nan_to_num(np.mean(gaps**2, axis=0) @ sizes**-2.0, posinf=0) * ~site.shared
+            squares = np.nan_to_num(np.mean(gaps**2, axis=0) @ sizes**-2.0, posinf=0)
+            across = np.abs(site.normals) @ region.extent
+            tear = float(np.sqrt((squares * site.shared * across) @ site.weights / space.volumes.sum()))
+            squares = squares * ~site.shared
             squares = (squares * site.weights / site.stiffness / space.volumes.sum())[:, None]
             side = np.zeros(shape)
             np.add.at(slip, site.owners, squares * site.normals**2)
             np.add.at(side, site.owners, squares * site.normals)
             lean = np.where(slip > 10 * tail * share, side / (slip + 1e-300), lean)
         return Roughness(
-            space, np.sqrt(tail), np.sqrt(before), lean, np.sqrt(variation), spread, np.sqrt(slip)
+            space, np.sqrt(tail), np.sqrt(before), lean, np.sqrt(variation), spread, np.sqrt(slip), tear
         )
 
     @cached_property

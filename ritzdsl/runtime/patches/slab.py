@@ -9,7 +9,7 @@ from ritzdsl.runtime.patches.cells import Cell
 from ritzdsl.runtime.patches.discrete import Discrete, Linearised, Unsuited
 from ritzdsl.runtime.patches.fronts import Factors
 from ritzdsl.runtime.patches.method import Method, values_on
-from ritzdsl.runtime.patches.newton import ROOTED, accelerate
+from ritzdsl.runtime.patches.newton import accelerate
 from ritzdsl.runtime.patches.operator import State
 from ritzdsl.runtime.patches.roughness import Roughness
 from ritzdsl.runtime.patches.scales import Moments, Scales, weighting
@@ -60,7 +60,9 @@ class Slab:
         return self.time_tail(sizes) * ratio / (1 - ratio)
 
     def tails(self, roughness: Roughness, sizes: np.ndarray) -> float:
-        return float(np.linalg.norm([*roughness.local.ravel(), *roughness.slip.ravel(), self.time_tail(sizes)]))
+        return float(
+            np.linalg.norm([*roughness.local.ravel(), *roughness.slip.ravel(), self.time_tail(sizes)])
+        )
 
     @cached_property
     def diffuses(self) -> bool:
@@ -196,8 +198,11 @@ class Stepper:
 
             step, before = correct(z), error
             sizes = [linearised.scales.sizes(Moments.of(space, vectors)) for vectors in (z, z + step)]
-            weights = weighting(space, np.max([floor, *sizes], axis=0)) / np.sqrt(len(times))
+            used = np.max([floor, *sizes], axis=0)
+            weights = weighting(space, used) / np.sqrt(len(times))
             z, error = accelerate(correct, z, step, weights, accuracy)
+            # A wild first step inflates the sizes, so the error is judged by those of the iterate itself.
+            error *= float(np.max(used / np.maximum(floor, linearised.scales.sizes(Moments.of(space, z))), initial=1))
             if error <= accuracy or not (kept or error < min(0.02, 0.1 * before)):
                 break
             kept = None
@@ -205,7 +210,7 @@ class Stepper:
             self._kept = discrete, length, linearised, factors
         full = rates(z)
         full[0, 0] = np.where(dynamic, opening[0], stages.to_start @ z)
-        rooted = error <= max(10 * accuracy, ROOTED * 1e-5)
+        rooted = error <= max(30 * accuracy, 1e-10)
         return Slab(discrete, stages, start, length, full, error if rooted else np.inf, linearised.scales)
 
 

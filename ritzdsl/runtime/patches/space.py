@@ -55,6 +55,14 @@ class Site:
         return self.trace >= 0
 
     @cached_property
+    def opposite(self) -> np.ndarray:
+        """The same point seen from the other side of its face; on the boundary, itself."""
+        opposite = np.arange(len(self.trace))
+        pairs = np.argsort(self.trace, kind="stable")[np.count_nonzero(~self.shared) :].reshape(-1, 2)
+        opposite[pairs] = pairs[:, ::-1]
+        return opposite
+
+    @cached_property
     def owners(self) -> np.ndarray:
         counts = [block.points.stop - block.points.start for block in self.blocks]
         return np.repeat([block.patch for block in self.blocks], counts).astype(int)

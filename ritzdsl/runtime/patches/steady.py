@@ -1,7 +1,8 @@
 """Problems that are solved all at once: solve, see where the network is rough, grow it there, and repeat."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ritzdsl.runtime.patches.method import Method, values_on
 from ritzdsl.runtime.patches.newton import ROOTED, Newton, Root
 from ritzdsl.runtime.patches.operator import State
 from ritzdsl.runtime.patches.refinement import Refiner
-from ritzdsl.runtime.patches.roughness import Roughness
+from ritzdsl.runtime.patches.roughness import TEAR, Roughness
 from ritzdsl.runtime.patches.scales import Moments
 from ritzdsl.runtime.patches.starts import starts
 from ritzdsl.runtime.patches.stops import Stop, place
@@ -33,13 +34,14 @@ class Solved:
     function: Tiled
     roughness: Roughness
     sound: bool  # no condition was left out for want of a slope
+    amplification: float = field(default=1.0, kw_only=True)
 
     @staticmethod
     def of(discrete: Discrete, z: np.ndarray, error: float, sizes: np.ndarray) -> "Solved":
         space = discrete.space
         gaps = discrete.gaps(State(space, z[None]))
-        roughness = Roughness.of(space, z, sizes, gaps)
-        return Solved(discrete, z, error, sizes, Tiled.of(space, z), roughness, bool(np.isfinite(gaps).all()))
+        roughness, sound = Roughness.of(space, z, sizes, gaps), bool(np.isfinite(gaps).all())
+        return Solved(discrete, z, error, sizes, Tiled.of(space, z), roughness, sound)
 
     @property
     def scalars(self) -> np.ndarray:
@@ -85,7 +87,7 @@ class Steady:
             if solved.rooted:
                 self.cells = self.refiner.grown(solved.roughness, 0.7 * aim)
             elif (failures := failures + 1) < FAILURES:
-                self.cells = self.refiner.grown(solved.roughness, min(0.7 * aim, 0.1 * total))
+                self.cells = self.refiner.grown(solved.roughness, 0.1 * total if total < np.inf else aim)
             else:
                 raise Stop("no root")
             record = (total, weights, 0) if total < 0.7 * record[0] else (*record[:2], record[2] + 1)
@@ -102,29 +104,28 @@ class Steady:
         scalars[: len(self.unknowns)] = self.unknowns
         newton = Newton(discrete, max(accuracy, 1e-14), earlier.sizes if earlier else None)
         source = earlier.function if earlier and earlier.rooted else self.run.start
-        first = [method.fitted(space, values_on(space, source), scalars)[0]] if source else []
-        root = self._root(
-            newton, first, lambda: starts(method, discrete, scalars), thorough=method is self.method
-        )
+        given = [method.fitted(space, values_on(space, source), scalars)[0]] if source else []
+        if method is self.method:
+            # Every start is tried on the first network, which is cheap; a larger one gets the likeliest two.
+            vectors = islice(chain(given, starts(method, discrete, scalars)), 2 if earlier else None)
+            root = self._root(newton, vectors)
+        else:
+            root = newton.solve(given[0])
         sizes = root.linearised.scales.sizes(Moments.of(space, root.z[None]))
-        return Solved.of(discrete, root.z[None], root.error, sizes)
+        solved = Solved.of(discrete, root.z[None], root.error, sizes)
+        return solved if method.structure is None else replace(solved, amplification=newton.amplification(root))
 
-    def _root(self, newton: Newton, first: list[np.ndarray], others: Callable, thorough: bool) -> Root:
-        """From the earlier solution; then by pseudo-time from it; then likewise from each plain start."""
-        tried: list[Root] = []
-        for vectors in (first, others())[: 1 + thorough]:
-            for count, z in enumerate(vectors):
-                tried.append(newton.solve(z))
-                if (
-                    tried[-1].error >= ROOTED
-                    and thorough
-                    and count < 3
-                    and not isinstance(newton.discrete, LeastSquares)
-                ):
-                    tried.append(newton.solve(newton.relax(z)))
-                if tried[-1].error < ROOTED or self.run.remaining <= 0:
-                    return tried[-1]
-        return min(tried, key=lambda root: root.error)
+    def _root(self, newton: Newton, vectors: Iterator[np.ndarray]) -> Root:
+        """From each start in turn: directly, and then by way of pseudo-time."""
+        best = None
+        for count, z in enumerate(vectors):
+            for relaxed in (False, True)[: 1 + (count < 3 and self.method.structure is not None)]:
+                root = newton.solve(newton.relax(z) if relaxed else z)
+                best = root if best is None or root.error < best.error else best
+                if root.error < ROOTED or self.run.remaining <= 0:
+                    return best
+        assert best
+        return best
 
     def replay(self, unknowns: np.ndarray) -> Tiled | None:
         """The solution for other values of the unknowns, on the same patches."""
@@ -145,8 +146,10 @@ class Steady:
             return self.solve(self.verifier, cells, accuracy, self.latest)
 
     def verify(self, accuracy: float) -> Evidence:
-        ours, theirs = self.latest, self.reference(accuracy)
-        assert ours
+        ours = self.latest
+        if not (ours and ours.rooted):
+            return Evidence(unknowns=self.unknowns)
+        theirs = self.reference(accuracy)
         space, count = theirs.discrete.space, len(self.unknowns)
         difference = values_on(space, ours.function) - space.jets(space.interior, theirs.z)[0, ..., 0]
         evidence = self.evidence(ours, theirs, difference[None])
@@ -171,9 +174,21 @@ class Steady:
             self.system, np.max([d.squares for d in found], axis=0), theirs.sizes, factor, floor
         )
         where = place(self.system, self.region.axes, max(found, key=lambda d: d.peak).centre)
-        reason = None if theirs.rooted else "no root" if theirs.sound else "unmet"
+        reason = _doubt(ours, theirs)
         if isinstance(theirs.discrete, LeastSquares):
             imbalance = theirs.discrete.imbalance(State(theirs.discrete.space, theirs.z[None, :1]))
             errors = {name: max(error, 0.01 * imbalance) for name, error in errors.items()}
-        doubt = Stop(reason).diagnosis(max(errors, key=errors.__getitem__)) if reason else None
+        doubt = Stop(reason, where).diagnosis(max(errors, key=errors.__getitem__)) if reason else None
         return Evidence(errors, reference=theirs.function, doubt=doubt, where=where)
+
+
+def _doubt(ours: Solved, theirs: Solved) -> str | None:
+    """Why the two solutions might agree and both be wrong."""
+    if not theirs.rooted:
+        return "no root" if theirs.sound else "unmet"
+    if theirs.roughness.tear > TEAR:
+        return "shock"
+    # A mode that the equations hold only as firmly as the discretisation does is not held at all.
+    low, high = sorted((ours.amplification, theirs.amplification))
+    comparable = not isinstance(ours.discrete, LeastSquares)
+    return "singular" if high > 1e13 or (comparable and high > max(1e5, 3 * low)) else None

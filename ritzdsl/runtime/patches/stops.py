@@ -11,6 +11,10 @@ REASONS = {
         "Newton's method finds no solution: there may be none, or the problem is singular or at resonance",
         "check the data and coefficients, give a `guess`, or reach these values in steps with --set and --from",
     ),
+    "singular": (
+        "the problem is so near to singular that the data hardly determine the solution",
+        "move away from the resonance or the turning point, or add a `constraint` that fixes what is free",
+    ),
     "stalled": (
         "the error stopped falling as the network grew",
         f"{LOOSER}; or look there for a singularity, a resonance or data that contradict each other",
@@ -21,7 +25,7 @@ REASONS = {
         "end the time interval earlier, and check the signs in the equations",
     ),
     "shock": (
-        "the solution has a moving jump, which smooth sub-networks cannot follow",
+        "the solution has a jump, which smooth sub-networks cannot follow",
         "add the diffusion that the physics has, or smooth the initial data",
     ),
     "too slow": ("the time limit is too short for this tolerance", f"raise --time-limit, or {LOOSER}"),
@@ -45,6 +49,14 @@ REASONS = {
     "undetermined": (
         "the data cannot determine it",
         "measure where it has an effect, give a nearer first guess, or fix one of two unknowns that trade off",
+    ),
+    "underdetermined": (
+        "the data cannot determine it to this tolerance",
+        f"{LOOSER}, measure more where it has an effect, or write it as a formula with a few unknowns",
+    ),
+    "nothing to fit": (
+        "the solution does not match the data, and no unknown is left that could make it",
+        "state the missing conditions, with an `unknown` for each value that the data are to determine",
     ),
     "no fit": ("the fit to the data did not settle", "give a better first guess, or more data"),
 }
