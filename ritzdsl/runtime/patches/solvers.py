@@ -6,6 +6,10 @@ import numpy as np
 
 from ritzdsl.runtime.audit import Audit
 from ritzdsl.runtime.outcome import Run
+from ritzdsl.runtime.patches.eigen.modes import Modes
+from ritzdsl.runtime.patches.inverse.functions import FunctionFit
+from ritzdsl.runtime.patches.inverse.gaps import gaps
+from ritzdsl.runtime.patches.inverse.numbers import NumberFit
 from ritzdsl.runtime.patches.marching import March
 from ritzdsl.runtime.patches.method import Method
 from ritzdsl.runtime.patches.operator import Operator
@@ -34,9 +38,15 @@ class Solver(Protocol):
 
 def make_solver(system: System, run: Run, objective: str, aim: float, audit: Audit) -> Solver:
     """Raises `Unsuited`, here or on the first fit, where only least squares can pose the system."""
+    boxes = np.array([(f.low, f.high) for f in audit.features]).reshape(-1, 2, len(system.coordinates))
+    if system.data:
+        missing = gaps(system)
+        fit = FunctionFit if any(gap.axes for gap in missing) else NumberFit
+        return fit(system, missing, run, objective, boxes.swapaxes(1, 2))
     marching = system.time is not None and objective != "residual"
     operator = Operator(system, marching)
     method = Method(operator, objective, run.seed, run)
-    boxes = np.array([(f.low, f.high) for f in audit.features]).reshape(-1, 2, len(system.coordinates))
     refiner = Refiner(operator.region, aim, int(operator.orders[..., 1].max()), boxes.swapaxes(1, 2))
+    if system.modes:
+        return Modes(method, refiner)
     return March(method, refiner) if marching else Steady(method, refiner)

@@ -1,0 +1,1 @@
+"""The lowest eigenvalues and their modes."""

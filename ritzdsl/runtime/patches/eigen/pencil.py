@@ -1,0 +1,170 @@
+"""An eigenproblem made finite, `A z = lambda M z`, and the search for the low end of its spectrum."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ritzdsl.runtime.patches import assembly
+from ritzdsl.runtime.patches.assembly import Term
+from ritzdsl.runtime.patches.discrete import Discrete
+from ritzdsl.runtime.patches.eigen.krylov import Pairs, arnoldi
+from ritzdsl.runtime.patches.operator import State
+from ritzdsl.runtime.patches.scales import Moments, Scales, weighting
+from ritzdsl.runtime.patches.space import Site
+from ritzdsl.runtime.system import Pointwise
+
+HUGE = 2.0**150  # at this eigenvalue a row's slope is its mass times it, to the last digit
+RESTARTS = 14
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What the coefficients say of the spectrum. Levels are eigenvalues times `sense`, so that they rise."""
+
+    sense: float  # -1 where the eigenvalues fall without end
+    bounded: bool  # False where the weight changes sign, so that they run off both ways
+    least: float  # the level of the lowest potential
+    stiffest: float  # the level of the fastest variation that the patches or the conditions hold
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    levels: np.ndarray  # complex, rising
+    vectors: np.ndarray
+    residuals: np.ndarray
+    scales: Scales
+
+    @property
+    def spread(self) -> float:
+        """The size of the spectrum that an offset does not change."""
+        return float(np.ptp(self.levels.real) or np.abs(self.levels).max())
+
+    @property
+    def shift(self) -> float:
+        """Near enough to converge quickly, and far enough from being singular."""
+        return float(self.levels[0].real - 0.2 * self.spread)
+
+
+class Pencil:
+    def __init__(self, discrete: Discrete, sizes: np.ndarray | None) -> None:
+        self.discrete, self.space, self.operator, self.sizes = (
+            discrete,
+            discrete.space,
+            discrete.operator,
+            sizes,
+        )
+
+    def _rest(self, eigenvalue: float) -> State:
+        z = np.zeros((1, 1, self.space.size))
+        self.space.scalars(z)[..., 0] = eigenvalue
+        return State(self.space, z)
+
+    def _slopes(self, functions: Sequence[Pointwise], site: Site) -> tuple[np.ndarray, np.ndarray]:
+        """(points, rows, components, derivatives): the stiffness, and the mass."""
+        plain, huge = (
+            self.operator.rows(functions, site, self._rest(value), True).slopes.jets[:, :, 0]
+            for value in (0.0, HUGE)
+        )
+        return plain, (plain - huge) / HUGE
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        operator, space = self.operator, self.space
+        orders = np.array([len(axes) for axes in operator.derivatives])
+        conditions = self._slopes([condition.residual for condition in operator.conditions], space.surface)
+        outer = ~space.surface.shared
+        normal = self.discrete.normal_powers(space.surface.normals[outer])[:, None, None]
+        held, carried = (part[outer] * normal for part in conditions)
+        # A condition that feeds the field binds a layer at the boundary, as steep as it says.
+        value, slope = held[..., 0], held[..., orders == 1].sum(axis=-1)
+        feeding = -value[value * slope < 0] / slope[value * slope < 0]
+        largest = space.patches[int(space.volumes.argmax())]
+        wavenumber = 2 * max(np.max(largest.cell.sizes / largest.widths), feeding.max(initial=0))
+
+        stiffness, mass = self._slopes(self.discrete.equations, space.interior)
+        if not mass.any():
+            pulls = [(part * wavenumber**orders).sum(axis=-1) for part in (held, carried)]
+            return _outlook(*pulls, held[..., 0], carried[..., 0])
+        pure = np.array([len(set(axes)) < 2 and len(axes) % 2 == 0 for axes in operator.derivatives])
+        wave = pure * (-1.0) ** (orders // 2) * wavenumber**orders
+        return _outlook(stiffness @ (wave * (orders > 0)), mass @ wave, stiffness[..., 0], mass[..., 0])
+
+    @cached_property
+    def _huge(self) -> list[Term]:
+        return self.discrete.linearise(self._rest(HUGE), sizes=self.sizes).terms
+
+    def _inverse(self, eigenvalue: float, sense: float) -> tuple[Callable[[np.ndarray], np.ndarray], Scales]:
+        """`(A - eigenvalue M)^-1 M`, times `sense`, on vectors (batch, size)."""
+        huge, space = self._huge, self.space
+        linearised = self.discrete.linearise(self._rest(eigenvalue), sizes=self.sizes)
+        factors, masses = self.discrete.factor(linearised.terms), []
+        for term, other in zip(linearised.terms, huge, strict=True):
+            jets, scalars = term.slope.jets - other.slope.jets, term.slope.scalars - other.slope.scalars
+            if len(rows := np.flatnonzero(jets.any(axis=(0, 2, 3, 4)) | scalars.any(axis=(0, 2)))):
+                mass = replace(term.slope, jets=jets * (sense / HUGE), scalars=scalars * (sense / HUGE))
+                masses.append(Term(term.site, mass[rows.tolist()], term.test[rows.tolist()]))
+
+        def invert(z: np.ndarray) -> np.ndarray:
+            space.kind.tick()
+            rows = [
+                np.einsum("prjd,bpjd->bpr", term.slope.jets[:, :, 0], space.jets(term.site, z))
+                + np.moveaxis(term.slope.scalars @ space.scalars(z).T, -1, 0)
+                for term in masses
+            ]
+            loads = assembly.residual(space, masses, rows) if masses else np.zeros_like(z)
+            return factors.solve(loads.T[None])[0].T
+
+        return invert, linearised.scales
+
+    def lowest(
+        self, outlook: Outlook, shift: float, block: np.ndarray, shortfall: Callable[[Spectrum], float]
+    ) -> Spectrum | None:
+        """As many pairs as the block has vectors, from a shift under them, until the shortfall is at most 1."""
+        found, factored, before = None, None, np.inf
+        for _ in range(RESTARTS):
+            if factored != shift:
+                (invert, scales), factored = self._inverse(outlook.sense * shift, outlook.sense), shift
+            start = invert(block)
+            if not (np.isfinite(start).all() and start.any()):
+                break
+            start /= np.abs(start[:, : self.space.weights]).max(axis=1, keepdims=True)
+            weights = weighting(self.space, scales.sizes(Moments.of(self.space, start)))
+
+            def spectrum(pairs: Pairs, shift: float = shift, scales: Scales = scales) -> Spectrum:
+                return Spectrum(shift + pairs.offsets, pairs.vectors, pairs.residuals, scales)
+
+            def enough(pairs: Pairs, count: int = len(block)) -> bool:
+                return len(pairs.offsets) == count and shortfall(spectrum(pairs)) <= 1
+
+            pairs = arnoldi(invert, start, weights, outlook.bounded, enough)
+            if not len(pairs.offsets):
+                break
+            found = spectrum(pairs)
+            block = np.vstack([pairs.vectors, block[len(pairs.vectors) :]])
+            distance, left = pairs.offsets[0].real, shortfall(found)
+            well_placed = not outlook.bounded or 1e-3 < distance / found.spread < 30
+            if well_placed and (left <= 1 or left > 0.5 * before):
+                break
+            before = left if well_placed else np.inf
+            if outlook.bounded and distance > found.spread:
+                # A Ritz value lies above the eigenvalue, so the shift stays clear of it by its residual.
+                shift = min(found.shift, shift + 0.98 * distance / (1 + 2 * pairs.residuals[0]))
+            elif outlook.bounded and distance < 0.02 * found.spread:
+                shift = found.shift
+        return found
+
+
+def _outlook(stiff: np.ndarray, heavy: np.ndarray, potential: np.ndarray, weight: np.ndarray) -> Outlook:
+    """From (points, rows, components): the stiffness and mass of a short wave, and of a constant."""
+    massive = np.abs(heavy) > 1e-6 * np.abs(heavy).max(axis=0, initial=0)
+    own = np.where(stiff != 0, stiff, np.abs(stiff).max(axis=-1, keepdims=True, initial=0) * np.sign(heavy))
+    ratios = own[massive] / heavy[massive]
+    if not ratios.any():
+        return Outlook(1.0, True, 0.0, 1.0)
+    falling = np.mean(ratios < 0)
+    sense, weighted = -1.0 if falling == 1 else 1.0, massive & (weight != 0)
+    least = (sense * potential[weighted] / weight[weighted]).min(initial=np.inf)
+    stiffest = float(np.median(np.abs(ratios[ratios != 0])))
+    return Outlook(sense, falling in (0, 1), float(least) if np.isfinite(least) else 0.0, stiffest)

@@ -1,0 +1,190 @@
+"""Whole functions from data: first the constants that fit best, then series of growing degree.
+
+No data determine every degree. A function's error is what they leave open of a series whose weights fall no
+faster than those of an ordinary smooth function, together with the verifier's step.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ritzdsl.runtime.kernel import Kernel
+from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Run
+from ritzdsl.runtime.patches.inverse.gaps import Gap
+from ritzdsl.runtime.patches.inverse.numbers import COARSE, NumberFit, Uncertainty
+from ritzdsl.runtime.patches.inverse.smoothing import Prior, Smoothing
+from ritzdsl.runtime.patches.inverse.trials import Slopes, Trial
+from ritzdsl.runtime.patches.stops import Stop
+from ritzdsl.runtime.system import System
+from ritzdsl.runtime.verdict import Evidence
+
+MOST_DEGREES = (0, 28, 14, 7, 5)  # by the number of axes
+CAUTIOUS = Prior(ratio=0.35, amplitude=0.3, noise=0.0)  # the smoothest that an error estimate may assume
+SHARPER = 1e-3  # the solutions' aim, relative to the functions': fitting amplifies their error
+MAX_STEPS = 30
+
+
+class FunctionFit(NumberFit):
+    def __init__(
+        self, system: System, gaps: Sequence[Gap], run: Run, objective: str, features: np.ndarray
+    ) -> None:
+        super().__init__(system, gaps, run, objective, features)
+        self.tolerance = run.tolerance or DEFAULT_TOLERANCE
+        self.degree = 0
+        self.least = np.zeros(0)  # for each series, the size that it has if it is near zero
+        self.slopes: Slopes | None = None
+        self.errors: list[float] = []
+
+    @property
+    def reached(self) -> float:
+        return super().reached / SHARPER
+
+    def _fit(self, aim: float) -> None:
+        fine = max(SHARPER * aim, 1e-12)
+        if self.trial is None:
+            self.trial = self._first()
+            self._grow(
+                max(6, math.ceil(math.log(self.tolerance / 30) / math.log(CAUTIOUS.ratio))), max(fine, 1e-5)
+            )
+            if fine < 1e-6:
+                self._descend(1e-3)
+        if self.trial.aim != fine:
+            self.trial = self._at(fine, self.trial.unknowns)
+        self._descend(0.3 * aim)
+        while self._tail_is_felt() and self._grow(self.degree + max(4, self.degree // 2), fine):
+            self._descend(0.3 * aim)
+
+    def _first(self) -> Trial:
+        """The best constants; but a stated guess is taken as it is."""
+        if any(j in self.system.guesses for j in self.trials.filled.fields):
+            self.descent.guess = self._with_guesses(self.descent.guess)
+            trial = self._at(COARSE, self.descent.guess)
+        else:
+            trial = self._searched(COARSE)
+        self.descent.tangent(trial, central=False)
+        self.least = self.descent.least
+        return trial
+
+    def _with_guesses(self, unknowns: np.ndarray) -> np.ndarray:
+        system, points, unknowns = self.system, self.readings.points[self.readings.count :], unknowns.copy()
+        scalars = np.pad(self.unknowns, (0, len(system.functionals)))
+        for j, series in self.trials.filled.fields.items():
+            if j in system.guesses:
+                values = Kernel(system, [system.guesses[j]], ())(points, 0.0, 0.0, scalars)[0][:, 0]
+                shrink = 0.5**series.degrees
+                unknowns[series.places] = (
+                    shrink * np.linalg.lstsq(series.terms(points.T) * shrink, values, 1e-5)[0]
+                )
+        return unknowns
+
+    def _grow(self, degree: int, aim: float) -> bool:
+        assert self.trial
+        earlier, degrees = self.trials.filled, [min(degree, MOST_DEGREES[len(gap.axes)]) for gap in self.gaps]
+        if degrees == [series.degree for series in earlier.series]:
+            return False
+        trials = self._trials(degrees)
+        unknowns = trials.filled.carried(earlier, self.trial.unknowns)
+        before, self.trials = self.trials, trials
+        try:
+            self.trial = self._at(aim, unknowns if self.degree else self._with_guesses(unknowns))
+        except BaseException:
+            self.trials = before
+            raise
+        self.degree, self.slopes = degree, None
+        return True
+
+    @property
+    def _degrees(self) -> np.ndarray:
+        plain = np.zeros(len(self.system.unknowns), int)
+        return np.concatenate([plain, *(series.degrees for series in self.trials.filled.series)])
+
+    def _typical(self, unknowns: np.ndarray) -> np.ndarray:
+        """An unknown's own size, and for a weight its whole series'."""
+        owners = np.cumsum(self._degrees == 0) - 1
+        return np.maximum(np.sqrt(np.bincount(owners, unknowns**2)), self.least)[owners]
+
+    def _smoothing(self, trial: Trial) -> Smoothing | None:
+        typical = self._typical(trial.unknowns)
+        if self.slopes is None or np.linalg.norm((trial.unknowns - self.slopes.unknowns) / typical) > 3e-3:
+            self.slopes = self.trials.slopes(trial, typical, central=False)
+        return self.slopes and Smoothing(self.slopes.data, typical, self._degrees)
+
+    def _descend(self, accuracy: float) -> None:
+        """What a step leaves of the residual is not yet noise, so the noise that is assumed falls with it."""
+        assert self.trial
+        root, caution = math.sqrt(self.readings.count), 0.1
+        for _ in range(MAX_STEPS):
+            trial = self.trial
+            self.run.record(
+                "fitting the data", sum(tile.c.size for tile in trial.function.tiles), None, trial.misfit
+            )
+            if (smoothing := self._smoothing(trial)) is None:
+                return
+            least_noise = max(caution * trial.misfit / root, 0.01 * trial.aim)
+            prior = smoothing.likeliest(trial.unknowns, trial.residual, least_noise)
+            step, scatter = smoothing.posterior(prior, trial.unknowns, trial.residual)
+            length, blur = (float(np.linalg.norm(part / smoothing.typical)) for part in (step, scatter))
+            if length < max(accuracy, 0.1 * blur) and (prior.noise > least_noise or trial.misfit < trial.aim):
+                return
+            cost = trial.misfit**2 + smoothing.penalty(prior, trial.unknowns)
+            for share in min(1, 1 / length) * 0.4 ** np.arange(6):
+                found = self.trials.solve(
+                    trial.unknowns + share * step, trial.aim, trial, max(1000, 8 * trial.work)
+                )
+                if found and found.misfit**2 + smoothing.penalty(prior, found.unknowns) < cost:
+                    self.trial = found
+                    caution = (
+                        max(0.3 * caution, 1e-3)
+                        if found.misfit < 0.3 * trial.misfit or share == 1
+                        else min(3 * caution, 0.5)
+                    )
+                    break
+            else:
+                return
+
+    def _tail(self, unknowns: np.ndarray) -> np.ndarray:
+        """The weights of the two highest degrees."""
+        tail = np.zeros(len(unknowns), bool)
+        for series in self.trials.filled.series:
+            tail[series.places] = series.degrees > max(0, series.degree - 2)
+        return unknowns * tail
+
+    def _tail_is_felt(self) -> bool:
+        assert self.trial
+        unknowns = self.trial.unknowns
+        return bool(np.linalg.norm(self._tail(unknowns) / self._typical(unknowns)) > 0.05 * self.tolerance)
+
+    def _uncertainty(self, trial: Trial, residual: np.ndarray, numerical: float) -> Uncertainty | None:
+        if (smoothing := self._smoothing(trial)) is None or self.slopes is None:
+            return None
+        fitted = smoothing.likeliest(trial.unknowns, residual, numerical)
+        prior = Prior(
+            max(fitted.ratio, CAUTIOUS.ratio), max(fitted.amplitude, CAUTIOUS.amplitude), fitted.noise
+        )
+        step, scatter = smoothing.posterior(prior, trial.unknowns, residual)
+        beyond = self._tail(np.abs(trial.unknowns) + prior.ratio * smoothing.widths(prior))
+        scatter = np.vstack([scatter, np.diag(beyond)[beyond > 0]])
+        self.noisy = fitted.noise > 10 * numerical
+        return Uncertainty(
+            step, scatter, np.linalg.norm(scatter, axis=0), np.abs(trial.unknowns), self.slopes
+        )
+
+    def verify(self, accuracy: float) -> Evidence:
+        """Where sharper solutions cannot help, it is the data that fall short."""
+        self.noisy = False
+        evidence = super().verify(accuracy)
+        self.errors.append(evidence.error)
+        stuck = self.noisy or (len(self.errors) > 1 and self.errors[-1] > 0.5 * self.errors[-2])
+        if stuck and evidence.errors and not evidence.doubt and not evidence.shows(self.tolerance):
+            errors = evidence.relative_errors
+            self.final = Stop("underdetermined", field=max(errors, key=errors.__getitem__))
+        return replace(evidence, doubt=self._doubt() or evidence.doubt)
+
+    def _flat(self, field: str) -> float:
+        return (
+            1e-9
+            if any(f.name == field and f.components[0] in self.trials.filled.kept for f in self.system.fields)
+            else self.tolerance
+        )
