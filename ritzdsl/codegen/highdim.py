@@ -153,8 +153,8 @@ def _obstacles(problem: Problem, forms: Forms, plan: Plan) -> Iterator[Diagnosti
     is_tied = forms.constraints or (problem.domain and problem.domain.periodic)
     is_simple = len(forms.rows) == 1 and "time" not in roles and not is_tied
     if problem.eigenvalue:
-        if not (is_simple and "parameter" not in roles and _is_plain_eigenproblem(problem, forms)):
-            message = "an eigenproblem needs one real field, and no parameters, constraints or periodic faces"
+        if not (is_simple and _is_plain_eigenproblem(problem, forms)):
+            message = "an eigenproblem needs one real field, and no periodic faces"
             yield obstacle(message, problem.eigenvalue.span, "write it as `L(u) = lambda * weight * u`")
     elif plan.objective == "ritz" and not (is_simple and highest_space_order(problem, *lines) == 2):
         message = (

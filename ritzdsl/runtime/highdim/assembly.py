@@ -76,6 +76,7 @@ class Assembly:
             self.numbers[where] += range(rows.start, rows.stop)
             self.reads[where] |= set(system.slots([function]))
         self.scales: dict[Any, float] = {}
+        self.eigenvalue = 0.0
         # Told the rough cost of each batch, in rows of a table. It may raise, to end a solve on time.
         self.on_batch: Callable[[float], None] = lambda cost: None
 
@@ -100,10 +101,11 @@ class Assembly:
         return jets.T
 
     def linearised(
-        self, batch: Batch, jets: np.ndarray | float, numbers: Sequence[int], scalars: float = 0.0
+        self, batch: Batch, jets: np.ndarray | float, numbers: Sequence[int], eigenvalue: float | None = None
     ) -> list[Row]:
         """These rows at these jets, unscaled."""
         self.on_batch(100 + 15 * batch.cloud.points.shape[1])
+        scalars = self.eigenvalue if eigenvalue is None else eigenvalue
         values, slopes = self.kernel(batch.cloud.points, jets, batch.normals, scalars)
         rows = []
         for number in numbers:

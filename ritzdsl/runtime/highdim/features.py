@@ -46,7 +46,7 @@ def peaks(system: System) -> dict[Where, np.ndarray]:
         point = system.bounds @ [0.53, 0.47]
         for height in _heights(system, term.residual):
             # Each climb starts where the last ended, so separate factors find their joint peak.
-            point = _climb(height, point, system.bounds)
+            point = climb(height, point, system.bounds, reach=0.6)
             found.setdefault(getattr(term, "where", None), []).append(point)
     return {where: np.unique(points[-MOST_PEAKS:], axis=0) for where, points in found.items()}
 
@@ -136,16 +136,16 @@ def _heights(system: System, function: Pointwise) -> Iterator[Height]:
             varying.update(step.outputs if varying.intersection(step.inputs) else ())
 
 
-def _climb(height: Height, point: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def climb(height: Height, point: np.ndarray, bounds: np.ndarray, reach: float) -> np.ndarray:
     """Ever finer searches along every axis. An axis that the height does not depend on stays as it is."""
     offsets, every = (
         np.array([0.0, *(sign * k / 8 for k in range(1, 9) for sign in (1, -1))]),
         np.arange(len(point)),
     )
     with np.errstate(all="ignore"):
-        for reach in 0.6 * 3.0 ** -np.arange(14):
+        for stride in reach * 3.0 ** -np.arange(14):
             lines = np.tile(point, (len(point), len(offsets), 1))
-            lines[every, :, every] += reach * np.outer(np.ptp(bounds, axis=1), offsets)
+            lines[every, :, every] += stride * np.outer(np.ptp(bounds, axis=1), offsets)
             lines = np.clip(lines, *bounds.T)
             best = lines[every, height(lines.reshape(-1, len(point))).reshape(len(point), -1).argmax(axis=1)]
             # Moves along different axes may overshoot together, so parts of the joint move are tried too.

@@ -89,15 +89,18 @@ def upper_misfit(rows: list[Row], explained: float = 0.0) -> float:
 def worst_place(system: System, rows: list[Row]) -> str:
     row = max(rows, key=lambda row: np.nan_to_num(np.abs(row.residual), nan=np.inf).max())
     point = row.batch.cloud.points[row.run * np.argmax(np.nan_to_num(np.abs(row.residual), nan=np.inf))]
-    shown = [f"{name} = {value:.3g}" for name, value in zip(system.coordinates[:6], point, strict=False)]
     place = {
         None: "inside",
         "tie": "in a constraint or a periodic pair",
         "first": "at the first time",
         "last": "at the last time",
     }
-    shown += ["..."] * (len(point) > len(shown))
-    return f"{place.get(row.batch.where, 'on the boundary')}, near {', '.join(shown)}"
+    return f"{place.get(row.batch.where, 'on the boundary')}, {near(system, point)}"
+
+
+def near(system: System, point: np.ndarray) -> str:
+    shown = [f"{name} = {value:.3g}" for name, value in zip(system.coordinates[:6], point, strict=False)]
+    return f"near {', '.join(shown)}{', ...' * (len(point) > len(shown))}"
 
 
 def _examine(assembly: Assembly, function: Evaluable, budget: int, rng: np.random.Generator) -> Evidence:
@@ -128,9 +131,9 @@ def _examine(assembly: Assembly, function: Evaluable, budget: int, rng: np.rando
     response = respond(assembly, rows, probes, size)
     # Fitting the probes hides part of the misfit, and chance hides part of what the smooth ones should see.
     left = upper_misfit(rows, response.explained) / np.sqrt(1 - len(probes.degrees) / count)
-    hidden, near = hidden_misfit(assembly, function, rng)
+    hidden, around = hidden_misfit(assembly, function, rng)
     if hidden > misfit(rows):
-        left, where = left + hidden, worst_place(system, near)
+        left, where = left + hidden, worst_place(system, around)
     amplification = np.maximum(feed.factor * response.rough, feed.growth) + 3 * response.worst / np.sqrt(
         count
     )

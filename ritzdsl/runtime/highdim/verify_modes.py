@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from ritzdsl.runtime.highdim.assembly import Assembly, Row
+from ritzdsl.runtime.highdim.features import hidden_misfit
 from ritzdsl.runtime.highdim.network import SparseNetwork
 from ritzdsl.runtime.highdim.norms import mean_products
 from ritzdsl.runtime.highdim.pencil import Modes, Pencil, sampler_under
@@ -19,7 +20,15 @@ from ritzdsl.runtime.highdim.sampling import Sampler
 from ritzdsl.runtime.highdim.space import products
 from ritzdsl.runtime.highdim.stability import Probes, respond
 from ritzdsl.runtime.highdim.terms import complete, singles, union
-from ritzdsl.runtime.highdim.verify import BUDGETS, FEWEST_POINTS, POINTS_PER_PROBE, upper_misfit, worst_place
+from ritzdsl.runtime.highdim.verify import (
+    BUDGETS,
+    FEWEST_POINTS,
+    POINTS_PER_PROBE,
+    near,
+    upper_misfit,
+    worst_place,
+)
+from ritzdsl.runtime.highdim.wells import distant_well
 from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Run, Value
 from ritzdsl.runtime.units import Polynomials
 from ritzdsl.runtime.verdict import Evidence
@@ -54,6 +63,8 @@ def examine_modes(assembly: Assembly, model: SparseNetwork, run: Run, rng: np.ra
     bound = inside / (min(values[0], spectrum[0]) - pencil.shift) + outside
     z = seen + CHANCE * bound / np.sqrt(count)  # the part that the low modes can hold
     rest = (inside + outside * (spectrum[-1] - pencil.shift)) / np.maximum(spectrum[-1] - values, 0.0)
+    assembly.eigenvalue = values[0]
+    z += hidden_misfit(assembly, model, rng)[0] * np.sqrt(system.domain.volume)
     errors = heights * (z + bound * np.minimum(rest, 1.0))
     distances = np.abs(spectrum[:, None] - spectrum[: system.modes])
     # Eigenvalues that the tolerance cannot tell apart count as repeats: any mix of their modes will do.
@@ -75,6 +86,11 @@ def examine_modes(assembly: Assembly, model: SparseNetwork, run: Run, rng: np.ra
         },
         where=worst_place(system, rows),
     )
+    if (well := distant_well(assembly, block.envelope, values[-1], rng)) is not None:
+        why = "the potential has a second well, whose modes the network cannot reach and may have skipped"
+        return replace(
+            evidence, doubt=Diagnosis(name, near(system, well), why, "solve around each well alone")
+        )
     lower = values - spectrum[: system.modes] > errors + SKIPPED * (values - values[0] + pencil.unit)
     if lower.any():
         why = (
