@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from ritzdsl.codegen.layout import wrap
 from ritzdsl.codegen.section import Section
 from ritzdsl.codegen.stated_limits import has_jumps
 from ritzdsl.errors import Diagnostic, RitzError, Span
@@ -23,10 +24,12 @@ def initial_model(seed: int = 0) -> SparseNetwork:
     return {search}(SYSTEM, Run(seed=seed)).start()
 '''
 
+_SIGNATURE = (
+    "def objective(model: SparseNetwork, sample: list[Batch], {}scales: np.ndarray | None = None)"
+    " -> jax.Array:"
+)
 _RESIDUAL = '''\
-def objective(
-    model: SparseNetwork, sample: list[Batch], scales: np.ndarray | None = None{extra}
-) -> jax.Array:
+{signature}
     """The mean squared residuals of the equations and conditions, each row times its scale.
 
     Try it on `Sampler.plain(SYSTEM)(512, np.random.default_rng())`.
@@ -71,7 +74,11 @@ def train(run: Run) -> Outcome:
     return training.outcome()
 '''
 
-_OFFER_RESIDUAL = '            training.offer(fit.model, fit.misfit, "least squares")'
+_OFFER_SIGNATURE = (
+    "def objective(model: SparseNetwork, sample: list[Batch], {}scales: np.ndarray | None = None)"
+    " -> jax.Array:"
+)
+_RESIDUAL = '            training.offer(fit.model, fit.misfit, "least squares")'
 _OFFER_ENERGY = """\
             model = minimise_energy(training, fit)  # the residual only chooses the sub-networks
             training.offer(model, fit.misfit, "minimising the energy")"""
@@ -100,14 +107,16 @@ def section(problem: Problem, forms: Forms, plan: Plan) -> Section:
     homes = {"network": "SparseNetwork", "sampling": "Batch", "objective": "residuals"}
     if problem.eigenvalue:
         homes["modes"] = "ModeGrowth"
-        objective = _RESIDUAL.format(extra=", eigenvalue: float = 0.0", passed=", eigenvalue")
+        objective = _RESIDUAL.format(
+            signature=wrap(_SIGNATURE.format("eigenvalue: float, ")), passed=", eigenvalue"
+        )
         parts = [_MODEL.format(search="ModeGrowth"), objective, _MODES.format(rounds=rounds)]
     elif plan.objective == "ritz":
         homes |= {"growth": "Growth", "energy": "minimise_energy", "objective": "at_points, nitsche"}
         parts = [_MODEL.format(search="Growth"), _ENERGY, _GROW.format(rounds=rounds, offer=_OFFER_ENERGY)]
     else:
         homes["growth"] = "Growth"
-        objective = _RESIDUAL.format(extra="", passed="")
+        objective = _RESIDUAL.format(signature=_SIGNATURE.format(""), passed="")
         parts = [
             _MODEL.format(search="Growth"),
             objective,

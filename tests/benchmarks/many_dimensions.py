@@ -1,4 +1,4 @@
-"""Many dimensions: the cost of compiling and of a cold solve, and whether the verdict holds on random problems.
+"""Many dimensions: the cost of compiling and of a cold solve, and the verdict on random problems.
 
 python tests/benchmarks/many_dimensions.py [PROBLEMS] [SECONDS_EACH]
 """

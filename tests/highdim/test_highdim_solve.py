@@ -195,7 +195,7 @@ HIDDEN = {
     "a thin oblique sheet": "-lap(u) = 1e6 * exp(-1e12 * (x[1] + x[2] - x[3] - 0.4)^2)",
     "a small block of source": "-lap(u) = (if norm(x - (0.3, 0.3, 0.6, 0.6)) < 0.01 then 1e8 else 0)",
     "a resonance": "lap(u) + 4 * pi^2 * (1 - 1e-9) * (u - x[1]) = 1e-8",
-    "a drift that traps": "-0.005 * lap(u) + sum((x[i] - 0.5) * grad(u)[i] for i in 1..4) = x[1] - 0.5 + 1e-9",
+    "a trap": "-0.005 * lap(u) + sum((x[i] - 0.5) * grad(u)[i] for i in 1..4) = x[1] - 0.5 + 1e-9",
 }
 
 

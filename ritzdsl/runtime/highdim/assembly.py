@@ -11,7 +11,7 @@ import numpy as np
 
 from ritzdsl.runtime.highdim.cloud import BATCH, Axes, Operator
 from ritzdsl.runtime.highdim.network import Block, SparseNetwork
-from ritzdsl.runtime.highdim.sampling import Batch, Where
+from ritzdsl.runtime.highdim.sampling import Batch, Where, residual_functions
 from ritzdsl.runtime.kernel import Kernel
 from ritzdsl.runtime.model import Evaluable
 from ritzdsl.runtime.system import Laplacian, Slot, System
@@ -66,10 +66,9 @@ class Assembly:
 
     def __init__(self, system: System) -> None:
         self.system = system
-        functions = [term.residual for term in (*system.equations, *system.conditions)]
+        places, functions = zip(*residual_functions(system), strict=True)
         self.slots = system.slots(functions)
         self.kernel = Kernel(system, functions, self.slots, BATCH)
-        places = [None] * len(system.equations) + [condition.where for condition in system.conditions]
         self.numbers: dict[Where, list[int]] = defaultdict(list)
         self.reads: dict[Where, set[Slot]] = defaultdict(set)
         for where, function, rows in zip(places, functions, self.kernel.rows, strict=True):

@@ -47,7 +47,7 @@ def minimise_energy(training: Training, fit: Fit) -> SparseNetwork:
             scales = 1 / np.sqrt(np.abs(np.diagonal(curvature)) + np.finfo(float).tiny)
             inverse = scales[:, None] * np.linalg.pinv(scales[:, None] * curvature * scales, 1e-12) * scales
         step = -inverse @ slope
-        model, first = model.moved(step), first or np.linalg.norm(step)
+        model, first = model.moved(step), first or float(np.linalg.norm(step))
         if np.linalg.norm(step) <= max(0.05 * first, 0.01 * training.tolerance * np.linalg.norm(model.c)):
             break
     return model

@@ -12,7 +12,7 @@ import numpy as np
 from ritzdsl.geometry import Part
 from ritzdsl.runtime.highdim.assembly import Assembly, Row
 from ritzdsl.runtime.highdim.cloud import Cloud
-from ritzdsl.runtime.highdim.sampling import Batch, Where, revolved, round_axes
+from ritzdsl.runtime.highdim.sampling import Batch, Where, residual_functions, revolved, round_axes
 from ritzdsl.runtime.interpreter import Program, Step
 from ritzdsl.runtime.model import Evaluable
 from ritzdsl.runtime.system import Coordinate, Pointwise, System
@@ -42,12 +42,12 @@ GOALS: dict[str, Height] = {
 def peaks(system: System) -> dict[Where, np.ndarray]:
     """(peaks, axes) for the interior and for each place that has a condition."""
     found: dict[Where, list[np.ndarray]] = {}
-    for term in (*system.equations, *system.conditions):
+    for where, function in residual_functions(system):
         point = system.bounds @ [0.53, 0.47]
-        for height in _heights(system, term.residual):
+        for height in _heights(system, function):
             # Each climb starts where the last ended, so separate factors find their joint peak.
             point = climb(height, point, system.bounds, reach=0.6)
-            found.setdefault(getattr(term, "where", None), []).append(point)
+            found.setdefault(where, []).append(point)
     return {where: np.unique(points[-MOST_PEAKS:], axis=0) for where, points in found.items()}
 
 

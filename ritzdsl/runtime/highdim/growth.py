@@ -133,7 +133,7 @@ class Growth(Training):
                 and () in row.operators[block.output]
             ]:
                 c[0] = np.nan_to_num(np.concatenate(levels), posinf=0.0, neginf=0.0).mean()
-            blocks.append(replace(block, c=c))
+            blocks.append(block.moved(c))
         return model.with_blocks(blocks)
 
     def _enlarged(self, fit: Fit) -> Fit:

@@ -70,13 +70,9 @@ class ModeGrowth(Training):
         if isinstance(block, Separable):
             block = mean_field(self.assembly, block, self.rng)
             if np.abs(block.weights[:, -2:]).max() > 1e-3 * self.tolerance:  # narrow, compared with the box
-                self.family, axes = (
-                    sines(3 * family_size(self.system) // 2, self.run.seed),
-                    len(block.weights),
-                )
-                block = mean_field(
-                    self.assembly, bubble(axes, axes, self.family, len(self.family.mix)), self.rng
-                )
+                size, axes = 3 * family_size(self.system) // 2, self.system.dimension
+                self.family = sines(size, self.run.seed)
+                block = mean_field(self.assembly, bubble(axes, axes, self.family, size), self.rng)
         else:
             assert isinstance(block, Composite)
             pencil = Pencil.on(self.assembly, sample := self.sample(1000))

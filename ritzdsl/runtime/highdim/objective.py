@@ -1,15 +1,15 @@
 """A system's functions at a model, in JAX, for objectives that `jax.grad` can differentiate."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ritzdsl.runtime.highdim.cloud import Axes
 from ritzdsl.runtime.highdim.energy import nitsche_penalty
 from ritzdsl.runtime.highdim.network import SparseNetwork
-from ritzdsl.runtime.highdim.sampling import Batch
+from ritzdsl.runtime.highdim.sampling import Batch, residual_functions
 from ritzdsl.runtime.system import Jet, Laplacian, Pointwise, Slot, System
 
 
@@ -31,10 +31,10 @@ def residuals(
     system: System, model: SparseNetwork, batch: Batch, eigenvalue: float | jax.Array = 0.0
 ) -> tuple[jax.Array, np.ndarray]:
     """(points, rows) of all that holds where the batch lies, and each row's number in the whole system."""
-    found, numbers, first = [], [], 0
-    for term in (*system.equations, *system.conditions):
-        rows = at_points(system, term.residual, model, batch, eigenvalue)
-        if getattr(term, "where", None) == batch.where:
+    found, numbers, first = [], list[int](), 0
+    for where, function in residual_functions(system):
+        rows = at_points(system, function, model, batch, eigenvalue)
+        if where == batch.where:
             found.append(rows)
             numbers += range(first, first + rows.shape[1])
         first += rows.shape[1]
@@ -47,7 +47,7 @@ def nitsche(system: System, condition: Pointwise, model: SparseNetwork, batch: B
     densities = [system.bind(term.density, slots) for term in system.energy if term.on is None]
     row, jets = system.bind(condition, slots), _jets(model, slots, system.dimension)
 
-    def density(x: jax.Array, normal: jax.Array, penalty: jax.Array) -> jax.Array:
+    def density(x: Any, normal: Any, penalty: Any) -> jax.Array:
         across, state = jnp.append(0.0, normal), jets(x)
         fluxes = jax.grad(lambda state: sum(density(x, state, normal)[0] for density in densities))
         flux, conductivity = jax.jvp(lambda state: fluxes(state) @ across, (state,), (across,))
@@ -58,7 +58,7 @@ def nitsche(system: System, condition: Pointwise, model: SparseNetwork, batch: B
 
 
 def _jets(model: SparseNetwork, slots: tuple[Slot, ...], space: int) -> Callable[[jax.Array], jax.Array]:
-    def derivative(point: jax.Array, axes: Axes | jax.Array) -> jax.Array:
+    def derivative(point: jax.Array, axes: Any) -> jax.Array:
         if not len(axes):
             return model(point)
         direction = jax.nn.one_hot(axes[0], len(point), dtype=point.dtype)

@@ -96,7 +96,7 @@ def sampler_under(system: System, envelope: Trained) -> Sampler:
         return Sampler.plain(system)
     squares, share = profiles(system, envelope), min(0.6, 4 / axes)
     parts = [(1 - share, squares), (0.6 * share, squares**0.35), (0.4 * share, edge_densities(axes))]
-    return Sampler(system, sum(w * p / (p @ gauss(PROFILE_NODES)[1])[:, None] for w, p in parts))
+    return Sampler(system, np.sum([w * p / (p @ gauss(PROFILE_NODES)[1])[:, None] for w, p in parts], axis=0))
 
 
 def mass_at(assembly: Assembly, batch: Batch) -> np.ndarray:

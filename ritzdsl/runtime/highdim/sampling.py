@@ -7,7 +7,7 @@ import numpy as np
 
 from ritzdsl.geometry import Ball, Box, Domain, Ellipse, Part
 from ritzdsl.runtime.highdim.cloud import Cloud, batches
-from ritzdsl.runtime.system import System
+from ritzdsl.runtime.system import Pointwise, System
 from ritzdsl.runtime.units import gauss
 
 Where = Part | Literal["first", "last", "tie"] | None  # None is the interior
@@ -140,6 +140,12 @@ class Sampler:
             pulled = targets + rng.random((len(points), 1)) * (points - targets)
             inside = self.system.domain.contains(pulled[:, : self.system.dimension])
             points[inside] = pulled[inside]
+
+
+def residual_functions(system: System) -> list[tuple[Where, Pointwise]]:
+    """The equations, then the conditions, each with where it holds."""
+    inside: list[tuple[Where, Pointwise]] = [(None, equation.residual) for equation in system.equations]
+    return inside + [(condition.where, condition.residual) for condition in system.conditions]
 
 
 def edge_densities(axes: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from ritzdsl.runtime.highdim.space import family_size
 from ritzdsl.runtime.highdim.ties import ties
 from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Outcome, Run
 from ritzdsl.runtime.system import System
-from ritzdsl.runtime.units import sines
+from ritzdsl.runtime.units import Family, sines
 from ritzdsl.runtime.verdict import MARGIN, Evidence, conclude
 
 MOST_WEIGHTS = 5000
@@ -35,7 +35,7 @@ class Training(ABC):
     def __init__(self, system: System, run: Run) -> None:
         self.system, self.run = system, run
         self.rng = np.random.default_rng(run.seed)
-        self.family = sines(family_size(system), run.seed)
+        self.family: Family = sines(family_size(system), run.seed)
         self.assembly = Assembly(system)
         self.sampler = Sampler.plain(system)
         self.tolerance = run.tolerance or DEFAULT_TOLERANCE

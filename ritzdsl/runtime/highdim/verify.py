@@ -12,7 +12,7 @@ import numpy as np
 from ritzdsl.runtime.highdim.assembly import Assembly, Row, misfit
 from ritzdsl.runtime.highdim.cloud import Axes
 from ritzdsl.runtime.highdim.features import hidden_misfit
-from ritzdsl.runtime.highdim.sampling import Sampler
+from ritzdsl.runtime.highdim.sampling import Sampler, Where, residual_functions
 from ritzdsl.runtime.highdim.space import sizes
 from ritzdsl.runtime.highdim.stability import Probes, Reaction, Response, reaction, respond
 from ritzdsl.runtime.highdim.ties import ties
@@ -49,8 +49,8 @@ class Corrected:
 def judge(system: System, run: Run, model: Model, unknowns: np.ndarray | None = None) -> Outcome:
     """The outcome of a model that another method trained."""
     domain = system.domain
-    terms = (*system.equations, *system.conditions)
-    is_local = not any(isinstance(m, Scalar) for term in terms for m in system.meanings(term.residual))
+    meanings = [m for _, function in residual_functions(system) for m in system.meanings(function)]
+    is_local = not any(isinstance(meaning, Scalar) for meaning in meanings)
     is_plain = domain is None or not (domain.breaks or domain.regions)
     if is_plain and is_local and not (system.unknowns or system.loads or system.data or system.constraints):
         with np.errstate(all="ignore"):
@@ -89,7 +89,7 @@ def upper_misfit(rows: list[Row], explained: float = 0.0) -> float:
 def worst_place(system: System, rows: list[Row]) -> str:
     row = max(rows, key=lambda row: np.nan_to_num(np.abs(row.residual), nan=np.inf).max())
     point = row.batch.cloud.points[row.run * np.argmax(np.nan_to_num(np.abs(row.residual), nan=np.inf))]
-    place = {
+    place: dict[Where, str] = {
         None: "inside",
         "tie": "in a constraint or a periodic pair",
         "first": "at the first time",

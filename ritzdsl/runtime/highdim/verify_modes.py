@@ -112,7 +112,7 @@ def _residuals(
         plain = replace(row, operators={0: {(): roots}} if mass.operators else {})
         density = mass.operators[0][()] / roots if mass.operators else 0 * roots
         found.append((density[:, None], *(part.columns([block]).T @ vectors for part in (row, plain))))
-    weight = sum((density * values**2).sum(axis=0) for density, _, values in found)
+    weight = np.sum([(density * values**2).sum(axis=0) for density, _, values in found], axis=0)
     heights = sum((stiff * values).sum(axis=0) for _, stiff, values in found) / weight
     norms = np.sqrt(sum((values**2).sum(axis=0) for *_, values in found))
     residuals = [(stiff - heights * density * values) / norms for density, stiff, values in found]
