@@ -74,11 +74,7 @@ def train(run: Run) -> Outcome:
     return training.outcome()
 '''
 
-_OFFER_SIGNATURE = (
-    "def objective(model: SparseNetwork, sample: list[Batch], {}scales: np.ndarray | None = None)"
-    " -> jax.Array:"
-)
-_RESIDUAL = '            training.offer(fit.model, fit.misfit, "least squares")'
+_OFFER_RESIDUAL = '            training.offer(fit.model, fit.misfit, "least squares")'
 _OFFER_ENERGY = """\
             model = minimise_energy(training, fit)  # the residual only chooses the sub-networks
             training.offer(model, fit.misfit, "minimising the energy")"""
