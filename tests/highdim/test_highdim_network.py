@@ -87,5 +87,5 @@ def test_units_are_orthonormal_under_their_weight():
 
 def test_neighbours_step_over_gaps_and_stay_on_their_axes():
     axes = np.array([True, False, True])
-    found = neighbours(np.array([[2, 0, 0]]), np.ones(1), axes, 5, 100, np.random.default_rng(0))
+    found = neighbours(np.array([[2, 0, 0]]), np.ones(1), axes, 5, 5, np.random.default_rng(0))
     assert sorted(map(tuple, found.tolist())) == [(1, 0, 0), (2, 0, 1), (2, 0, 2), (3, 0, 0), (4, 0, 0)]

@@ -170,7 +170,7 @@ def test_the_generated_objective_vanishes_at_the_solution_and_has_a_gradient(cou
     value, gradient = jax.value_and_grad(objective)(start)
     step = 1e-6 * np.random.default_rng(1).normal(size=len(start.c))
     difference = objective(start.moved(step)) - objective(start.moved(-step))
-    assert difference == pytest.approx(2 * gradient.c @ step, rel=1e-6)
+    np.testing.assert_allclose(difference, 2 * gradient.c @ step, rtol=1e-6)
     assert objective(outcome.model) < 1e-10 * value
 
 
