@@ -31,9 +31,9 @@ compare it with a closed form, a conservation law or another method.
 def draw(name):
     content = io.BytesIO()
     ritzdsl.solve(EXAMPLES / f"{name}.ritz").plot().savefig(
-        content, format="png", dpi=80, bbox_inches="tight"
+        content, format="png", dpi=90, bbox_inches="tight"
     )
-    picture = Image.open(content).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
+    picture = Image.open(content).convert("RGB").quantize(256)
     picture.save(DOCS / "gallery" / f"{name}.png", optimize=True)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ritzdsl import api
-from ritzdsl.cli import STARTED, options
+from ritzdsl.cli import STARTED, cluster, options
 from ritzdsl.cli.display import out, printable, show_diagnostics, warn, write_out
 from ritzdsl.cli.overlap import while_jax_loads
 from ritzdsl.cli.progress import interruptible, progress
@@ -24,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_training(parser)
     parser.add_argument("--from", dest="start", type=Path, metavar="DIR", help="start from a saved result")
     parser.add_argument("--no-plot", action="store_true", help="save no picture")
+    cluster.configure(parser)
 
 
 def build(arguments: argparse.Namespace) -> Program:
@@ -32,13 +33,14 @@ def build(arguments: argparse.Namespace) -> Program:
 
 def run(arguments: argparse.Namespace) -> int:
     folder = arguments.out or Path(f"{arguments.file.stem}.out")
+    cluster.check(arguments)
     check_destination(folder)
     program = while_jax_loads(build, arguments, "ritzdsl.runtime.patches.driver")
     show_diagnostics(RitzError(*program.warnings, file=program.source.file, text=program.source.text))
 
     from ritzdsl.cli.answer import exit_status, show_summary
 
-    with interruptible() as interrupted, progress() as on_step:
+    with cluster.joined(arguments), interruptible() as interrupted, progress() as on_step:
         solution = api.solve(
             program,
             time_limit=arguments.time_limit,
@@ -48,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
             interrupted=interrupted,
             started=STARTED,
         )
+    if arguments.process:  # process 0 saves and answers for all
+        return exit_status(solution.outcome)
     files = pack(solution)
     try:
         store(folder, files)

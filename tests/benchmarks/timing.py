@@ -41,6 +41,18 @@ def best_costs(commands, folder, repeats):
     return {name: min(costs[name] for costs in rounds) for name in commands}
 
 
+def best_solves(specs, folder, repeats):
+    """Solves each of {name: text}, and prints its cost."""
+    commands = {}
+    for number, (name, text) in enumerate(specs.items()):
+        Path(folder, f"{number}.ritz").write_text(text)
+        commands[name] = [RITZC, "solve", f"{number}.ritz", "--no-plot"]
+    costs = best_costs(commands, folder, repeats)
+    for name, (seconds, gigabytes) in costs.items():
+        print(f"{name:20}{seconds:6.2f} s{gigabytes:6.2f} GB")
+    return costs
+
+
 def verdict(claims):
     """Prints each (what, measured, most allowed), and exits with 1 if one is missed."""
     for what, measured, most in claims:

@@ -11,9 +11,9 @@ import ritzdsl
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def heat_leaving_the_plate(solution):
+def heat_crossing_the_plate(solution):
     x = np.linspace(0, 0.3, 401)
-    return integrate.simpson(500 * (solution(x=x, y=0.2)["T"] - 20), x=x)
+    return integrate.simpson(solution.evaluate("-k * T_y", x=x, y=0.16), x=x)
 
 
 def wall_temperature():
@@ -91,7 +91,7 @@ VALUES = {
     "epidemic": (lambda _: fitted_rates(), 1e-5),
     "fuel_pellet": (lambda _: {"hottest": pellet_centre()}, 1e-5),
     "heated_ball": (lambda _: {"centre": 3}, 1e-4),
-    "heated_plate": (lambda solution: {"heat": heat_leaving_the_plate(solution)}, 1e-4),
+    "heated_plate": (lambda solution: {"heat": heat_crossing_the_plate(solution)}, 1e-4),
     "option_price": (lambda _: {"price": put_price()}, 1e-3),
     "pendulum": (lambda _: {"energy": -9.81 * np.cos(3)}, 1e-5),
     "plate_with_hole": (lambda _: {"carried": 0.04}, 1e-3),
