@@ -82,12 +82,16 @@ class Equation:
     The residual is `-div(flux)` plus terms of lower order, and `flux . n` is continuous across any surface
     that carries no load. At orders three and four, `flux = -div(moment) + ...` and `moment . n` is
     continuous too. Shapes: (rows, space) and (rows, space, space).
+
+    Where the flux has a kink in the fields, the residual jumps at a place that no quadrature follows. Then
+    `source` is `residual + div(flux)`, so that the equation can be integrated by parts.
     """
 
     residual: Pointwise
     tests: tuple[int, ...]
     flux: Pointwise | None = None
     moment: Pointwise | None = None
+    source: Pointwise | None = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ penalty that the trace constant sets. Every row vanishes at the true solution, w
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 
 import numpy as np
@@ -15,6 +16,7 @@ from ritzdsl.runtime.patches.couplings import Ledger, Tested
 from ritzdsl.runtime.patches.discrete import Discrete, Unsuited
 from ritzdsl.runtime.patches.operator import Operator, Rows, State
 from ritzdsl.runtime.patches.space import Space
+from ritzdsl.runtime.system import Pointwise
 
 PENALTY = 4.0  # times the least that is stable in one dimension
 Key = tuple[int, tuple[int, ...]]  # a component, and a derivative of it
@@ -74,13 +76,33 @@ class Galerkin(Discrete):
         test.traces[:, np.arange(len(self.loads)), [self.shared.index((x.component, ())) for x in self.loads]] = 1
         return rows, test
 
+    @cached_property
+    def _by_parts(self) -> tuple[list[Pointwise], list[Key]]:
+        """The interior's functions, and the test of each of their rows."""
+        functions: list[Pointwise] = []
+        tests: list[Key] = []
+        for equation in self.system.equations:
+            functions.append(equation.source or equation.residual)
+            tests += [(e, ()) for e in equation.tests]
+            if equation.source and equation.flux:
+                functions.append(equation.flux)
+                tests += [(e, (axis,)) for e in equation.tests for axis in range(self.region.space)]
+        return functions, tests
+
     def _interior(self, state: State, linearise: bool) -> Tested:
-        rows = self.operator.rows(self.equations, self.space.interior, state, linearise)
+        functions, tests = self._by_parts
+        rows = self.operator.rows(functions, self.space.interior, state, linearise)
         if not linearise:
             return rows, None
-        test = self.operator.zero(state, rows.site, len(self.operator.tests), test=True)
-        test.jets[:, np.arange(len(self.operator.tests)), self.operator.tests, 0] = 1
+        test = self.operator.zero(state, rows.site, len(tests), test=True)
+        for row, (e, axes) in enumerate(tests):
+            test.jets[:, row, e, self.operator.column[axes]] = 1
         return rows, test
+
+    def strong(self, state: State, interior: Rows) -> Rows:
+        if self._by_parts[0] == self.equations:
+            return interior
+        return self.operator.rows(self.equations, interior.site, state, True)
 
     def _surface(self, state: State, rate: float | None) -> Tested:
         """The rows are the jumps, the normal fluxes and the conditions."""
@@ -112,7 +134,9 @@ class Galerkin(Discrete):
         return rows, test
 
     def _test_fluxes(self, test: Linear, conditions: Rows) -> None:
-        """The strong form holds the fluxes already."""
+        """Only an equation that is integrated by parts leaves its flux on the surface."""
+        for e in {e for e, axes in self._by_parts[1] if axes}:
+            test.jets[:, self.shared.index((e, ())), e, 0] = -1
 
     def _test_jumps(
         self, test: Linear, entries: np.ndarray, fluxes: np.ndarray, state: State, rate: float

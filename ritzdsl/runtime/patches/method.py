@@ -31,6 +31,7 @@ class Method:
         self.operator, self.objective, self.run = operator, objective, run
         self.ledger = Ledger(operator, objective == "residual")
         self.structure = None if objective == "residual" else Structure.of(operator)
+        by_parts = self.structure and any(equation.source for equation in operator.system.equations)
         self.spaces = Spaces(
             region=operator.region,
             seed=seed,
@@ -39,7 +40,7 @@ class Method:
             reduced=self.structure.reduced if self.structure else (),
             traces=len(self.structure.shared if self.structure else continuous(operator)),
             scalars=self.ledger.size,
-            spare_points=SPARE_POINTS[objective],
+            spare_points=SPARE_POINTS["ritz" if by_parts else objective],
             tick=self.tick,
         )
         self.patient = False  # set while there is no result at all to fall back on

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ritzdsl.runtime.patches.cells import Cell
-from ritzdsl.runtime.patches.method import OutOfTime
 from ritzdsl.runtime.patches.refinement import Refiner
 from ritzdsl.runtime.patches.roughness import Roughness
 from ritzdsl.runtime.patches.scales import Moments
@@ -155,5 +154,5 @@ class Pacer:
         speeding_up = len(self.stretches) < 8 or self.length > 2 * abs(self.stretches[-8].length)
         if not speeding_up and spent > 0.3 * run.remaining and spent * (1 / done - 1) > 3 * run.remaining:
             if not self.must_finish:
-                raise OutOfTime
+                raise Stop("too slow")
             self._give_way("too slow", self.latest.roughness, min(30 * self.aim, 0.1))

@@ -33,8 +33,8 @@ class Patch:
 
     @property
     def intricacy(self) -> float:
-        """How many plain Gauss rules its quadrature is worth, for each axis that is cut."""
-        return (len(self.piece.volume) / math.prod(self.order)) ** (1 / max(1, len(self.order) - 1))
+        """How many plain Gauss rules its quadrature is worth."""
+        return len(self.piece.volume) / math.prod(self.order)
 
     @cached_property
     def basis(self) -> Basis:

@@ -39,7 +39,7 @@ class Refiner:
         axes = len(self.region.axes)
         if self.region.marching and axes > 1:
             return dict.fromkeys((True, False), ((22, 16), (14, 11))[axes - 2])
-        return {True: ((0, 0), (28, 22), (30, 20), (18, 13))[axes], False: ((0, 0), (28, 22), (30, 20), (16, 12))[axes]}
+        return {True: ((0, 0), (28, 22), (30, 20), (18, 11))[axes], False: ((0, 0), (28, 22), (30, 20), (16, 10))[axes]}
 
     def most(self, cell: Cell, whole: bool) -> int:
         """Few large patches are cheaper than many small ones, but not when there are many of them."""
@@ -110,7 +110,7 @@ class Refiner:
         errors = roughness.errors
         each = aim / math.sqrt(np.count_nonzero(errors > 0.03 * aim) + 1)
         # While one place is far off, its error shows everywhere.
-        threshold = max(each, 1e-3 * errors.max())
+        threshold = max(each, errors.max() * float(np.clip(np.sqrt(errors.max()), 1e-3, 0.2)))
         cells = []
         for cell in roughness.space.cells:
             index = roughness.worst.get(cell)
@@ -139,6 +139,7 @@ class Refiner:
         for axis in np.flatnonzero(excess > max(0.5, 1e-2 * excess.max())).tolist():
             decay, lean = roughness.decay[index, axis], roughness.lean[index, axis]
             unresolved = roughness.tail[index, axis] > 0.03 * roughness.variation[index]
+            unresolved |= len(sizes) == 1  # on a line, more units are always the cheaper guess
             if decay > SLOW_DECAY and abs(lean) > 0.85 and sizes[axis] >= self.usual:
                 leans[axis] = int(np.sign(lean))
             elif needed := self._units_needed(

@@ -69,7 +69,7 @@ class Roughness:
             side = np.zeros(shape)
             np.add.at(slip, site.owners, squares * site.normals**2)
             np.add.at(side, site.owners, squares * site.normals)
-            lean = np.where(slip > 10 * tail * share, side / (slip + 1e-300), lean)
+            lean = np.where((slip > 0.06 * tail * share) & (np.abs(side) > 0.85 * slip), side / (slip + 1e-300), lean)
         return Roughness(
             space, np.sqrt(tail), np.sqrt(before), lean, np.sqrt(variation), spread, np.sqrt(slip), tear
         )
