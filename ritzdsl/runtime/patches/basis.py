@@ -42,7 +42,9 @@ class Basis:
         table = np.empty((len(points), len(derivatives), len(self)))
         for start in range(0, len(points), CHUNK):
             rows = slice(start, start + CHUNK)
-            gathered = [factor[:, rows].take(self.products[:, axis], axis=-1) for axis, factor in enumerate(factors)]
+            gathered = [
+                factor[:, rows].take(self.products[:, axis], axis=-1) for axis, factor in enumerate(factors)
+            ]
             for column, derivative in enumerate(derivatives):
                 chosen = (factor[derivative.count(axis)] for axis, factor in enumerate(gathered))
                 products = reduce(np.multiply, chosen) if gathered else np.ones(1)

@@ -39,7 +39,10 @@ class Refiner:
         axes = len(self.region.axes)
         if self.region.marching and axes > 1:
             return dict.fromkeys((True, False), ((22, 16), (14, 11))[axes - 2])
-        return {True: ((0, 0), (28, 22), (30, 20), (18, 11))[axes], False: ((0, 0), (28, 22), (30, 20), (16, 10))[axes]}
+        return {
+            True: ((0, 0), (28, 22), (30, 20), (18, 11))[axes],
+            False: ((0, 0), (28, 22), (30, 20), (16, 10))[axes],
+        }
 
     def most(self, cell: Cell, whole: bool) -> int:
         """Few large patches are cheaper than many small ones, but not when there are many of them."""
@@ -77,7 +80,10 @@ class Refiner:
             centre, radii = bounds.mean(axis=1), np.diff(bounds)[:, 0] / 2
             for axis in range(len(centre)) if cell.touches(centre) else ():
                 if cell.widths[axis] > 2.4 * radii[axis]:
-                    planes += [(axis, centre[axis] + side * max(1.6 * radii[axis], cell.widths[axis] / 4)) for side in (-1, 1)]
+                    planes += [
+                        (axis, centre[axis] + side * max(1.6 * radii[axis], cell.widths[axis] / 4))
+                        for side in (-1, 1)
+                    ]
         return most_central(cell, planes)
 
     def during(self, start: float, end: float) -> "Refiner":
