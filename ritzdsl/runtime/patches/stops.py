@@ -58,6 +58,10 @@ REASONS = {
         "the solution does not match the data, and no unknown is left that could make it",
         "state the missing conditions, with an `unknown` for each value that the data are to determine",
     ),
+    "poor fit": (
+        "the best fit that was found misses much of the data, so a better one may lie elsewhere",
+        "give nearer first guesses, and check the equations and the data's units",
+    ),
     "no fit": ("the fit to the data did not settle", "give a better first guess, or more data"),
 }
 

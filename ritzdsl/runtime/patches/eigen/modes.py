@@ -25,7 +25,7 @@ from ritzdsl.runtime.patches.tiles import Tiled
 from ritzdsl.runtime.verdict import Evidence
 
 SPARE_MODES = 4
-ZERO = 1e-9  # an eigenvalue under this share of the spectrum's spread is zero
+ZERO = 1e-9  # of the spectrum's spread: an eigenvalue under this, and lost in its error, is zero
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,8 @@ class Modes(Steady):
         name, factor = self.system.unknowns[0].name, remainder(ours.roughness.total, theirs.roughness.total)
         names = [f"{name}[{k + 1}]" for k in range(self.count)]
         unreal = np.abs(ours.levels.imag)
-        errors = factor * moved + unreal + 1e-14 * (spread + np.abs(ours.levels))
+        errors = factor * moved + unreal + 1e-13 * (spread + np.abs(ours.levels))
+        zero = np.abs(theirs.levels) < np.minimum(10 * errors, ZERO * spread)
         if (unreal > 100 * moved + tolerance * np.abs(ours.levels) + ZERO * spread).any():
             self.final = Stop("complex", field=name)
         return replace(
@@ -135,9 +136,7 @@ class Modes(Steady):
                 name: Value(float(sense * level.real), float(error))
                 for name, level, error in zip(names, ours.levels, errors, strict=True)
             },
-            sizes={
-                name: spread for name, x in zip(names, theirs.levels, strict=True) if abs(x) < ZERO * spread
-            },
+            sizes=dict.fromkeys(np.array(names)[zero].tolist(), spread),
             unknowns=self.unknowns,
             reference_unknowns=theirs.scalars[:1],
             doubt=self.final.diagnosis(name) if self.final else evidence.doubt,

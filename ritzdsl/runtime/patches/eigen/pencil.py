@@ -13,7 +13,7 @@ from ritzdsl.runtime.patches.eigen.krylov import Pairs, arnoldi
 from ritzdsl.runtime.patches.operator import State
 from ritzdsl.runtime.patches.scales import Moments, Scales, weighting
 from ritzdsl.runtime.patches.space import Site
-from ritzdsl.runtime.system import Pointwise
+from ritzdsl.runtime.system import Jet, Pointwise
 
 HUGE = 2.0**150  # at this eigenvalue a row's slope is its mass times it, to the last digit
 RESTARTS = 14
@@ -95,11 +95,31 @@ class Pencil:
     def _huge(self) -> list[Term]:
         return self.discrete.linearise(self._rest(HUGE), sizes=self.sizes).terms
 
+    @cached_property
+    def _floating(self) -> list[int]:
+        """The pressures whose level no condition fixes. They are given a mean of zero."""
+        read = self.operator.jets_of(condition.residual for condition in self.operator.conditions)
+        return [j for j in self.space.kind.reduced if Jet(j) not in read]
+
+    def _pins(self, scales: Scales) -> list[Term]:
+        """A sink at one point makes the matrix regular, and draws nothing, since each mode's flow balances."""
+        if not self._floating:
+            return []
+        space, state, floating = self.space, self._rest(0.0), self._floating
+        site = space.site([(0, space.patches[0].piece.volume[:1])])
+        rows = self.operator.jet_rows(state, site, [(j, 0) for j in floating], True)
+        test = self.operator.zero(state, site, len(floating), test=True)
+        compliance = (scales.gains[floating] * scales.gains[:, floating].T).max(
+            axis=1
+        ) / scales.gains.diagonal().max()
+        test.jets[0, np.arange(len(floating)), floating, 0] = space.volumes[0] * compliance
+        return [Term(site, rows.slopes, test)]
+
     def _inverse(self, eigenvalue: float, sense: float) -> tuple[Callable[[np.ndarray], np.ndarray], Scales]:
         """`(A - eigenvalue M)^-1 M`, times `sense`, on vectors (batch, size)."""
         huge, space = self._huge, self.space
         linearised = self.discrete.linearise(self._rest(eigenvalue), sizes=self.sizes)
-        factors, masses = self.discrete.factor(linearised.terms), []
+        factors, masses = self.discrete.factor([*linearised.terms, *self._pins(linearised.scales)]), []
         for term, other in zip(linearised.terms, huge, strict=True):
             jets, scalars = term.slope.jets - other.slope.jets, term.slope.scalars - other.slope.scalars
             if len(rows := np.flatnonzero(jets.any(axis=(0, 2, 3, 4)) | scalars.any(axis=(0, 2)))):
@@ -114,7 +134,10 @@ class Pencil:
                 for term in masses
             ]
             loads = assembly.residual(space, masses, rows) if masses else np.zeros_like(z)
-            return factors.solve(loads.T[None])[0].T
+            z = factors.solve(loads.T[None])[0].T
+            levels = space.levels[:, self._floating]
+            z[:, levels] -= (space.volumes / space.volumes.sum() @ z[:, levels])[:, None]
+            return z
 
         return invert, linearised.scales
 

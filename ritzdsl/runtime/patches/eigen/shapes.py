@@ -15,8 +15,6 @@ class ModeShapes:
     def _roots(self) -> np.ndarray:
         """(points, components): the square roots of the norm's weights. A pressure has none."""
         kind, weights = self.space.kind, self.site.weights
-        if kind.region.domain and (radial := kind.region.domain.radial) is not None:
-            weights = 2 * np.pi * self.site.points[:, radial] * weights
         return np.outer(np.sqrt(weights), [j not in kind.reduced for j in range(kind.components)])
 
     @cached_property

@@ -83,9 +83,7 @@ class Descent:
             if tangent is None:
                 break
             misfit = float(np.linalg.norm(trial.residual * tangent.emphasis))
-            self.trials.run.record(
-                "fitting the data", sum(tile.c.size for tile in trial.function.tiles), None, misfit
-            )
+            self.trials.run.record("fitting the data", trial.weights, None, misfit)
             step, promised = tangent.step(trial.residual)
             length = float((np.abs(step) * tangent.typical / relative_to(trial, tangent)).max())
             if length <= accuracy:

@@ -12,8 +12,9 @@ import numpy as np
 
 from ritzdsl.runtime.kernel import Kernel
 from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Run
+from ritzdsl.runtime.patches.inverse.descent import LEAST_RATION
 from ritzdsl.runtime.patches.inverse.gaps import Gap
-from ritzdsl.runtime.patches.inverse.numbers import COARSE, NumberFit, Uncertainty
+from ritzdsl.runtime.patches.inverse.numbers import NumberFit, Uncertainty
 from ritzdsl.runtime.patches.inverse.smoothing import Prior, Smoothing
 from ritzdsl.runtime.patches.inverse.trials import Slopes, Trial
 from ritzdsl.runtime.patches.stops import Stop
@@ -23,7 +24,8 @@ from ritzdsl.runtime.verdict import Evidence
 MOST_DEGREES = (0, 28, 14, 7, 5)  # by the number of axes
 CAUTIOUS = Prior(ratio=0.35, amplitude=0.3, noise=0.0)  # the smoothest that an error estimate may assume
 SHARPER = 1e-3  # the solutions' aim, relative to the functions': fitting amplifies their error
-MAX_STEPS = 30
+ROUGH = 1e-3  # the aim while the functions are constants
+MAX_STEPS = 40
 
 
 class FunctionFit(NumberFit):
@@ -42,27 +44,21 @@ class FunctionFit(NumberFit):
         return super().reached / SHARPER
 
     def _fit(self, aim: float) -> None:
-        fine = max(SHARPER * aim, 1e-12)
+        finest = max(SHARPER * aim, 1e-12)
         if self.trial is None:
             self.trial = self._first()
-            self._grow(
-                max(6, math.ceil(math.log(self.tolerance / 30) / math.log(CAUTIOUS.ratio))), max(fine, 1e-5)
-            )
-            if fine < 1e-6:
-                self._descend(1e-3)
-        if self.trial.aim != fine:
-            self.trial = self._at(fine, self.trial.unknowns)
-        self._descend(0.3 * aim)
-        while self._tail_is_felt() and self._grow(self.degree + max(4, self.degree // 2), fine):
-            self._descend(0.3 * aim)
+            self._grow(math.ceil(math.log(min(self.tolerance, 0.1) / 100) / math.log(CAUTIOUS.ratio)))
+        self._descend(0.3 * aim, finest)
+        while self._tail_is_felt() and self._grow(self.degree + max(4, self.degree // 2)):
+            self._descend(0.3 * aim, finest)
 
     def _first(self) -> Trial:
         """The best constants; but a stated guess is taken as it is."""
         if any(j in self.system.guesses for j in self.trials.filled.fields):
             self.descent.guess = self._with_guesses(self.descent.guess)
-            trial = self._at(COARSE, self.descent.guess)
+            trial = self._at(ROUGH, self.descent.guess)
         else:
-            trial = self._searched(COARSE)
+            trial = self._searched(ROUGH, thorough=False)
         self.descent.tangent(trial, central=False)
         self.least = self.descent.least
         return trial
@@ -79,7 +75,7 @@ class FunctionFit(NumberFit):
                 )
         return unknowns
 
-    def _grow(self, degree: int, aim: float) -> bool:
+    def _grow(self, degree: int) -> bool:
         assert self.trial
         earlier, degrees = self.trials.filled, [min(degree, MOST_DEGREES[len(gap.axes)]) for gap in self.gaps]
         if degrees == [series.degree for series in earlier.series]:
@@ -88,7 +84,7 @@ class FunctionFit(NumberFit):
         unknowns = trials.filled.carried(earlier, self.trial.unknowns)
         before, self.trials = self.trials, trials
         try:
-            self.trial = self._at(aim, unknowns if self.degree else self._with_guesses(unknowns))
+            self.trial = self._at(self.trial.aim, unknowns if self.degree else self._with_guesses(unknowns))
         except BaseException:
             self.trials = before
             raise
@@ -111,38 +107,41 @@ class FunctionFit(NumberFit):
             self.slopes = self.trials.slopes(trial, typical, central=False)
         return self.slopes and Smoothing(self.slopes.data, typical, self._degrees)
 
-    def _descend(self, accuracy: float) -> None:
-        """What a step leaves of the residual is not yet noise, so the noise that is assumed falls with it."""
+    def _descend(self, accuracy: float, finest: float) -> None:
+        """The solutions are kept sharper than the misfit, and in the end as sharp as `finest`."""
         assert self.trial
-        root, caution = math.sqrt(self.readings.count), 0.1
+        caution: float | None = 0.1
         for _ in range(MAX_STEPS):
             trial = self.trial
-            self.run.record(
-                "fitting the data", sum(tile.c.size for tile in trial.function.tiles), None, trial.misfit
+            aim = max(finest, (3e-3 if caution else 1e-4) * min(trial.misfit, 1 if caution else trial.aim))
+            if aim < 0.2 * trial.aim or (aim == finest < trial.aim):
+                self.trial, self.slopes = self._at(aim, trial.unknowns), None
+            elif caution is None:
+                return
+            self.run.record("fitting the data", self.trial.weights, None, self.trial.misfit)
+            caution = self._step(self.trial, accuracy, caution or 0.01)
+
+    def _step(self, trial: Trial, accuracy: float, caution: float) -> float | None:
+        """Far from the fit, a share `caution` of the residual counts as noise. Gives the next share, if any."""
+        if (smoothing := self._smoothing(trial)) is None:
+            return None
+        least_noise = max(caution * trial.misfit / math.sqrt(self.readings.count), 1e-3 * trial.aim)
+        prior = smoothing.likeliest(trial.unknowns, trial.residual, least_noise)
+        step, scatter = smoothing.posterior(prior, trial.unknowns, trial.residual)
+        length, blur = (float(np.linalg.norm(part / smoothing.typical)) for part in (step, scatter))
+        if length < max(accuracy, 0.1 * blur) and (
+            prior.noise > least_noise or trial.misfit < 0.1 * trial.aim
+        ):
+            return None
+        cost = trial.misfit**2 + smoothing.penalty(prior, trial.unknowns)
+        for share in min(1, 1 / length) * 0.3 ** np.arange(5 if trial.misfit > trial.aim else 1):
+            found = self.trials.solve(
+                trial.unknowns + share * step, trial.aim, trial, max(LEAST_RATION, 20 * trial.work)
             )
-            if (smoothing := self._smoothing(trial)) is None:
-                return
-            least_noise = max(caution * trial.misfit / root, 0.01 * trial.aim)
-            prior = smoothing.likeliest(trial.unknowns, trial.residual, least_noise)
-            step, scatter = smoothing.posterior(prior, trial.unknowns, trial.residual)
-            length, blur = (float(np.linalg.norm(part / smoothing.typical)) for part in (step, scatter))
-            if length < max(accuracy, 0.1 * blur) and (prior.noise > least_noise or trial.misfit < trial.aim):
-                return
-            cost = trial.misfit**2 + smoothing.penalty(prior, trial.unknowns)
-            for share in min(1, 1 / length) * 0.4 ** np.arange(6):
-                found = self.trials.solve(
-                    trial.unknowns + share * step, trial.aim, trial, max(1000, 8 * trial.work)
-                )
-                if found and found.misfit**2 + smoothing.penalty(prior, found.unknowns) < cost:
-                    self.trial = found
-                    caution = (
-                        max(0.3 * caution, 1e-3)
-                        if found.misfit < 0.3 * trial.misfit or share == 1
-                        else min(3 * caution, 0.5)
-                    )
-                    break
-            else:
-                return
+            if found and found.misfit**2 + smoothing.penalty(prior, found.unknowns) < cost:
+                self.trial = found
+                return max(0.3 * caution, 1e-3) if share == 1 else min(3 * caution, 0.5)
+        return None
 
     def _tail(self, unknowns: np.ndarray) -> np.ndarray:
         """The weights of the two highest degrees."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -26,12 +27,13 @@ class Bare(Part):
 
     operator: Operator
     component: int
+    end: int  # in one dimension -1 or 1, since each end has a value of its own; otherwise 0
 
     def __repr__(self) -> str:
-        return f"Bare({self.component})"
+        return f"Bare({self.component}, {self.end})"
 
     def selects(self, domain: Domain, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
-        bare = np.ones(len(points), bool)
+        bare = normals[:, 0] * self.end >= 0
         for condition in self.operator.system.conditions:
             if isinstance(condition.where, Part):
                 bare &= ~condition.where.selects(domain, points, normals)
@@ -83,8 +85,8 @@ def _boundary_values(operator: Operator) -> Iterator[Gap]:
     system, domain = operator.system, operator.system.domain
     if domain is None or not len((edge := domain.boundary_quadrature(4)).weights):
         return
-    for j in operator.tests:
-        part = Bare(operator, j)
+    for j, end in product(operator.tests, (-1, 1) if domain.dimension == 1 else (0,)):
+        part = Bare(operator, j, end)
         if operator.orders[j, j, 1] == 2 and (bare := part.selects(domain, edge.points, edge.normals)).any():
             varies = np.ptp(edge.points[bare], axis=0) > 1e-9 * domain.size
             axes = (*np.flatnonzero(varies).tolist(), *range(system.dimension, len(system.coordinates)))

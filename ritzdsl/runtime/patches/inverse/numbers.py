@@ -89,14 +89,19 @@ class NumberFit:
             raise self.trial.trouble
 
     def _fit(self, aim: float) -> None:
-        start = self._at(aim, (self.trial or self._searched(aim)).unknowns)
+        start = self._at(aim, (self.trial or self._searched(max(aim, COARSE), thorough=True)).unknowns)
         self.trial, self.tangent = start, None
         if len(start.unknowns):
             self.trial, self.tangent = self.descent.descend(start, 0.2 * aim, final=True)
 
-    def _searched(self, aim: float) -> Trial:
-        aim, guess = max(aim, COARSE), self.descent.guess
-        found = Search(self.descent, aim).best() if len(guess) else self.trials.solve(guess, aim)
+    def _searched(self, aim: float, thorough: bool) -> Trial:
+        guess = self.descent.guess
+        roaming = np.array(
+            [True] * len(self.system.unknowns) + [gap.where == "everywhere" for gap in self.gaps]
+        )
+        found = (
+            Search(self.descent, aim, roaming).best(thorough) if len(guess) else self.trials.solve(guess, aim)
+        )
         if found is None:
             raise self.trials.failure or Stop("no root")
         return found
@@ -147,7 +152,8 @@ class NumberFit:
                 standard = None if found.standard_errors is None else float(found.standard_errors[k])
                 values[unknown.name] = Value(float(trial.unknowns[k]), float(errors[k]), standard)
                 sizes[unknown.name] = float(found.sizes[k])
-        self.final = found.doubt
+        poor = readings.is_poor(trial.residual)
+        self.final = Stop("poor fit", field=self._name(0)) if poor and not found.doubt else found.doubt
         return replace(
             forward,
             errors=self._field_errors(forward, theirs, np.tensordot(shifts, found.slopes.probes, 1)),

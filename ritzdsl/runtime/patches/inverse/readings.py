@@ -43,12 +43,23 @@ class Readings:
         return variances
 
     def is_noise(self, residual: np.ndarray) -> bool:
-        """Whether a residual is small, and unlike its neighbours, so that no smooth change could remove much."""
+        """Whether a residual is small, and unlike its neighbours, so that no smooth change would help."""
+        smooth = self._likeness(residual) > max(0.1, 1.5 / np.sqrt(self.count))
+        return self.count >= 20 and self._unexplained(residual) < 0.05 and not smooth
+
+    def is_poor(self, residual: np.ndarray) -> bool:
+        """Whether a fit misses so much that a better one may well lie elsewhere."""
+        smooth = self._likeness(residual) > max(0.4, 2 / np.sqrt(self.count))
+        return bool(np.linalg.norm(residual) > 0.4 or (smooth and self._unexplained(residual) > 0.05))
+
+    def _likeness(self, residual: np.ndarray) -> float:
         ordered = residual[self._along_a_curve]
-        alike = ordered[1:] @ ordered[:-1] / (ordered @ ordered + 1e-300)
-        spread = sum(np.var((self.values * self.weights)[group]) * group.sum() for group in self.groups)
-        small = residual @ residual < 0.05 * spread
-        return bool(self.count >= 20 and small and alike < max(0.1, 1.5 / np.sqrt(self.count)))
+        return float(ordered[1:] @ ordered[:-1] / (ordered @ ordered + 1e-300))
+
+    def _unexplained(self, residual: np.ndarray) -> float:
+        """The share of the data's variance."""
+        variance = sum(np.var((self.values * self.weights)[group]) * group.sum() for group in self.groups)
+        return float(residual @ residual / (variance + 1e-12))
 
     @cached_property
     def _along_a_curve(self) -> np.ndarray:

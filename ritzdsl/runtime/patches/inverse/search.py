@@ -1,6 +1,7 @@
 """The search for the lowest valley of the misfit, on coarse solutions, from a guess that may be far off."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -14,13 +15,15 @@ RESTARTS = 4
 
 
 class Search:
-    def __init__(self, descent: Descent, aim: float) -> None:
-        self.descent, self.trials, self.aim = descent, descent.trials, aim
+    def __init__(self, descent: Descent, aim: float, roaming: np.ndarray) -> None:
+        """Only the `roaming` unknowns are tried far from their guesses."""
+        self.descent, self.trials, self.aim, self.roaming = descent, descent.trials, aim, roaming
         self.guess, self.readings = descent.guess, descent.trials.readings
+        self.first: Trial | None = None
 
-    def best(self) -> Trial | None:
+    def best(self, thorough: bool) -> Trial | None:
         """Starts are tried until the misfit is nothing but noise, or none is left."""
-        for start in self._starts():
+        for start in chain(self._first_starts(), self._further_starts() if thorough else ()):
             if start:
                 self.descent.descend(start, ACCURACY)
             best = self.trials.best
@@ -31,26 +34,28 @@ class Search:
     def _solve(self, unknowns: np.ndarray) -> Trial | None:
         return self.trials.solve(unknowns, self.aim, ration=self.descent.ration())
 
-    def _starts(self) -> Iterator[Trial | None]:
-        first = self._solve(self.guess)
+    def _first_starts(self) -> Iterator[Trial | None]:
+        self.first = first = self._solve(self.guess)
         yield first
         scanned = self._scanned(self.guess, first)
         if self.trials.best is None:  # perhaps no trial was wild, and all are costly
             scanned = self.trials.solve(self.guess, self.aim)
         if scanned is not first:
             yield scanned
-        if self.trials.best is None:
+
+    def _further_starts(self) -> Iterator[Trial]:
+        if self.trials.best is None or not self.roaming.any():
             return
         if self.readings.system.time:
-            yield self._through_time(scanned or self.trials.best)
+            yield from map(self._through_time, filter(None, dict.fromkeys([self.first, self.trials.best])))
         best = self.trials.best
-        if (further := self._scanned(best.unknowns, best)) is not best:
+        if (further := self._scanned(best.unknowns, best)) and further is not best:
             yield further
         yield from self._scattered([self.trials.best.unknowns, self.guess])
 
     def _scanned(self, unknowns: np.ndarray, best: Trial | None) -> Trial | None:
         """The best trial as one unknown after another runs through the powers of ten, and changes its sign."""
-        for k in range(len(unknowns)):
+        for k in np.flatnonzero(self.roaming):
             centre, unit = (best.unknowns if best else unknowns), np.eye(len(unknowns), dtype=bool)[k]
             value, found = centre[k] or 1.0, [best] if best else []
             for direction in (1, -1):
@@ -97,8 +102,10 @@ class Search:
         trials: list[Trial | None] = []
         for centre in centres:
             strata = (random.permuted(np.tile(np.arange(NEARBY), (count, 1)), axis=1).T + 0.5) / NEARBY
-            factors = 10 ** (2.4 * strata - 1.2)
-            trials += [self._solve(np.where(centre == 0, 1.0, centre) * factor) for factor in factors]
+            factors = 10 ** ((2.4 * strata - 1.2) * self.roaming)
+            trials += [
+                self._solve(np.where(centre == 0, self.roaming, centre) * factor) for factor in factors
+            ]
         taken = [centres[0]]
         for trial in sorted(filter(None, trials), key=lambda trial: trial.misfit):
             if not any(np.allclose(trial.unknowns, other, rtol=0.08, atol=0) for other in taken):

@@ -3,11 +3,13 @@
 import math
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ritzdsl.runtime.model import Evaluable
 from ritzdsl.runtime.outcome import Run
+from ritzdsl.runtime.patches.cells import Cell
 from ritzdsl.runtime.patches.discrete import Unsuited
 from ritzdsl.runtime.patches.inverse.filled import Filled
 from ritzdsl.runtime.patches.inverse.readings import Readings
@@ -34,6 +36,23 @@ class Rationed(Method):
         if self.work > self.ration:
             raise Spent
         super().tick()
+
+
+@dataclass(frozen=True)
+class Resolving(Refiner):
+    """Leaves enough units to feel every term of a series, however smooth the solution itself is."""
+
+    degree: int = 0
+
+    @cached_property
+    def fewest(self) -> int:
+        return max(super().fewest, min(self.degree, 12) * self.region.marching)
+
+    def start(self) -> list[Cell]:
+        return [
+            cell.resized(np.maximum(cell.sizes, 4 + self.degree * np.sqrt(cell.widths / self.region.extent)))
+            for cell in super().start()
+        ]
 
 
 class Quiet(Run):
@@ -63,6 +82,10 @@ class Trial:
     trouble: Stop | None  # why it is rougher than the aim
 
     @property
+    def weights(self) -> int:
+        return sum(tile.c.size for tile in self.function.tiles)
+
+    @property
     def misfit(self) -> float:
         return float(np.linalg.norm(self.residual))
 
@@ -82,7 +105,11 @@ class Trials:
         self.filled, self.readings, self.run = filled, readings, run
         operator = Operator(filled.system, filled.system.time is not None and objective != "residual")
         self.method = Rationed(operator, objective, run.seed, Quiet(run, restarts=not filled.fields))
-        self.refiner = Refiner(operator.region, 1.0, int(operator.orders[..., 1].max()), features)
+        degree = max(
+            (series.degree for series in filled.series if set(series.axes) & set(operator.region.axes)),
+            default=0,
+        )
+        self.refiner = Resolving(operator.region, 1.0, int(operator.orders[..., 1].max()), features, degree)
         self.best: Trial | None = None
         self.failure: Stop | None = None  # of the first trial that failed
 
