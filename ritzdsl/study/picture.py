@@ -9,7 +9,7 @@ from ritzdsl.study.series import Study
 
 
 def picture_bytes(study: Study) -> bytes:
-    figure = Figure(figsize=(5.6, 3.9), layout="constrained")
+    figure = Figure(figsize=(5.6, 4.3), layout="constrained")
     axes = figure.subplots()
     for series in study.series:
         label = series.figure.replace("_", " ") + (f": rate {series.rate[0]:.2f}" if series.rate else "")
@@ -18,7 +18,11 @@ def picture_bytes(study: Study) -> bytes:
         if series.theory is not None:
             line = series.mean[0] * (series.values / series.values[0]) ** series.theory
             axes.plot(
-                series.values, line, "--", color=colour, label=f"the theory's bound: rate {series.theory:.2f}"
+                series.values,
+                line,
+                "--",
+                color=colour,
+                label=f"its bound in theory: rate {series.theory:.2f}",
             )
     if all(np.all(series.values > 0) for series in study.series):
         axes.set_xscale("log")
@@ -28,7 +32,7 @@ def picture_bytes(study: Study) -> bytes:
     axes.set(xlabel=study.name, ylabel=f"mean and range over {seeds} seeds" if seeds > 1 else "")
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, fontsize="small")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=110)
     return content.getvalue()

@@ -107,8 +107,9 @@ class Cuts:
         for number, part in enumerate(self.parts):
             if own := [cut for cut in cuts if cut.part == number]:
                 _, pairs, rows, signs = np.array(own).T
-                found = self.linear.rows(part.operator, part.pairs[pairs].ravel(), most=2 * _REGIONS)
-                slopes, _, values = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
+                slopes, _, values = self.linear.rows_at(
+                    part.operator, part.pairs[pairs].ravel(), 2 * _REGIONS
+                )
                 first, factors = 2 * np.arange(len(own)), signs * part.factors[pairs]
                 values = (values[first, rows] - values[first + 1, rows]) * factors
                 slopes = (slopes[first, rows] - slopes[first + 1, rows]) * factors[:, None]

@@ -10,6 +10,7 @@ from ritzdsl.runtime.dense.newton import Newton
 from ritzdsl.runtime.dense.objectives import Terms, energy_terms, residual_terms, total
 from ritzdsl.runtime.dense.terms import quick_jit
 from ritzdsl.runtime.dense.training import Figures, Training
+from ritzdsl.runtime.devices import all_agree
 
 _energy = quick_jit(total)
 
@@ -28,18 +29,20 @@ def energy_figures(training: Training, gamma: float, in_paper_class: bool) -> Fi
 
     trained, true = energies(model)
     figures: Figures = {"energy": trained, "fresh_energy": true, "energy_gap": abs(true - trained)}
-    norm = EnergyNorm(fresh_sample) if in_paper_class and training.run.remaining > 0 else None
-    if norm is None or not norm.is_coercive:
-        return figures
 
     def running() -> bool:
-        return training.run.remaining > 0
+        return all_agree(training.run.remaining > 0)
+
+    if not (in_paper_class and running() and (norm := EnergyNorm(fresh_sample)).is_coercive):
+        return figures
 
     axes = len(model.frame.bounds)
     units = _REFERENCE_UNITS.get(axes, 600)
     waves = DenseNetwork.waves(model.frame, training.run.seed + 1, units)
     reference = _best_c(waves, residual_terms(fresh_sample.coarser(), scales), running)
     comparison = _best_c(model, fresh, running)
+    if not running():
+        return figures
     compared, compared_true = energies(comparison)
     figures |= {
         "approximation_stand_in": norm.distance(comparison, reference) ** 2,

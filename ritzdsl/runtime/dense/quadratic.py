@@ -4,9 +4,9 @@ Every term gives rows `A` with a sign and a target each: the gradient is `A^T ta
 `A^T diag(signs) A` is the Hessian in c, and the Gauss-Newton matrix in the other weights.
 """
 
+import dataclasses
 from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import takewhile
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -20,6 +20,7 @@ from ritzdsl.runtime.dense.network import DenseNetwork
 from ritzdsl.runtime.dense.objectives import Terms
 from ritzdsl.runtime.dense.scales import slot_units
 from ritzdsl.runtime.dense.terms import Points, Term, quick_jit
+from ritzdsl.runtime.devices import from_each_process, own_share, spread
 
 _ENTRIES_AT_ONCE = 1 << 22
 
@@ -49,18 +50,30 @@ class Linearisation:
         self.size = model.weight_count if inner else model.c.size + model.unknowns.size
         self.scalars, self._scalar_slopes = _scalars_and_slopes(terms.scalars, model, inner)
 
-    def rows(self, term: Term, chosen: np.ndarray | None = None, most: int = 2048) -> Iterator[Rows]:
-        """At the `chosen` points or at all of them, a batch at a time."""
-        at = jax.tree.map(np.asarray, term.at)
-        batch = max(16, min(most, _ENTRIES_AT_ONCE // self.size // (1 + len(term.slots))))
-        if chosen is None:
-            chosen = np.arange(len(at))
-            batch = -(-len(at) // -(-len(at) // batch))
-        for first in range(0, len(chosen), batch):
-            places = chosen[first : first + batch]
-            part = Term(at[np.resize(places, batch)], term.function, term.slots, term.squared)
-            found = _COMPILED_ROWS[self.inner](part, self.model, self.scalars, self._scalar_slopes)
-            yield Rows(*(np.asarray(array)[: len(places)] for array in found))
+    def own_rows(self, terms: Terms) -> Iterator[Rows]:
+        """This process's share of all the rows, a batch at a time; only some, if the time runs out."""
+        devices = jax.device_count()
+        for term in terms.sums:
+            chunks = jax.tree.map(np.asarray, term.at).chunks(self._batch(term, 2048), devices)
+            for first in range(0, len(chunks), devices):
+                if not self.running():
+                    return
+                at = jax.tree.map(np.concatenate, chunks[first : first + devices])
+                yield Rows(*map(own_share, self._rows(term, at, divided=True)))
+
+    def rows_at(self, term: Term, chosen: np.ndarray, most: int) -> Rows:
+        at, batch = jax.tree.map(np.asarray, term.at), self._batch(term, most)
+        batches = np.resize(chosen, (-(-len(chosen) // batch), batch))
+        found = [self._rows(term, at[places], divided=False) for places in batches]
+        return Rows(*(np.concatenate(arrays)[: len(chosen)] for arrays in zip(*found, strict=True)))
+
+    def _batch(self, term: Term, most: int) -> int:
+        return max(16, min(most, _ENTRIES_AT_ONCE // self.size // (1 + len(term.slots))))
+
+    def _rows(self, term: Term, at: Points, divided: bool) -> tuple:
+        compiled = _optimised_rows if self.inner else _quick_rows
+        shared = self.model, self.scalars, self._scalar_slopes
+        return compiled(shared, dataclasses.replace(term, at=at), self.inner, divided)
 
 
 @partial(quick_jit, static_argnums=2)
@@ -69,7 +82,10 @@ def _scalars_and_slopes(scalars: Callable[..., jax.Array], model: DenseNetwork, 
     return scalars(model), jax.jacrev(lambda vector: scalars(rebuild(vector)))(flat)
 
 
-def _rows(term: Term, model: DenseNetwork, scalars: jax.Array, slopes: jax.Array, inner: bool) -> tuple:
+def _rows(shared: tuple, term: Term, inner: bool, divided: bool) -> tuple:
+    if divided:
+        return spread(partial(_rows, inner=inner, divided=False), summed=False)(shared, term)
+    model, scalars, slopes = shared
     at, count = term.at, len(term.slots)
     state = jnp.hstack([model.jets(at.points, term.slots), at.blend @ scalars])
     units = np.append(slot_units(model.frame, term.slots), np.ones(scalars.shape[1]))
@@ -78,7 +94,7 @@ def _rows(term: Term, model: DenseNetwork, scalars: jax.Array, slopes: jax.Array
     return _by_weights(model, term, local[:, :, :count], inner) + by_scalars, signs, targets
 
 
-_COMPILED_ROWS = {True: jax.jit(partial(_rows, inner=True)), False: quick_jit(partial(_rows, inner=False))}
+_optimised_rows, _quick_rows = jax.jit(_rows, static_argnums=(2, 3)), quick_jit(_rows, static_argnums=(2, 3))
 
 
 def _pointwise(term: Term, units: np.ndarray, at: Points, state: jax.Array) -> tuple:
@@ -121,19 +137,20 @@ class Quadratic(NamedTuple):
     basis: np.ndarray | None  # None: the weights themselves
 
 
-def _all_rows(linear: Linearisation, terms: Terms) -> Iterator[Rows]:
-    """Only some of them, if the time runs out."""
-    return takewhile(lambda _: linear.running(), (rows for term in terms.sums for rows in linear.rows(term)))
-
-
 def by_normal_equations(linear: Linearisation, terms: Terms) -> Quadratic:
     """Only the curvature's lower triangle is filled."""
     gradient, curvature = np.zeros(linear.size), np.zeros((linear.size, linear.size), order="F")
-    for matrix, signs, targets in _all_rows(linear, terms):
+    for matrix, signs, targets in linear.own_rows(terms):
         gradient += targets.ravel() @ matrix.reshape(-1, linear.size)
         for sign in {1.0, -1.0}.intersection(signs.ravel()):
             curvature = dsyrk(sign, matrix[signs == sign].T, 1.0, curvature, lower=True, overwrite_c=True)
+    gradient, curvature = from_each_process(gradient).sum(axis=0), from_each_process(curvature).sum(axis=0)
     return Quadratic(gradient, curvature, np.full(linear.size, np.abs(np.diag(curvature)).max()), None)
+
+
+def _absorbed(triangle: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The triangle of the QR factorisation of both, stacked."""
+    return dtpqrt(0, min(32, len(triangle)), triangle, rows, overwrite_a=True)[0]
 
 
 def by_whitening(linear: Linearisation, terms: Terms, floor: float) -> Quadratic:
@@ -144,11 +161,13 @@ def by_whitening(linear: Linearisation, terms: Terms, floor: float) -> Quadratic
     """
     gradient, size = np.zeros(linear.size), linear.size
     triangles = {sign: np.zeros((size + 1, size + 1), order="F") for sign in (1.0, -1.0)}
-    for matrix, signs, targets in _all_rows(linear, terms):
+    for matrix, signs, targets in linear.own_rows(terms):
         gradient += targets[signs == 0] @ matrix[signs == 0]
         for sign in {1.0, -1.0}.intersection(signs.ravel()):
             rows = np.column_stack([matrix[signs == sign], targets[signs == sign]])
-            triangles[sign] = dtpqrt(0, min(32, size), triangles[sign], rows, overwrite_a=True)[0]
+            triangles[sign] = _absorbed(triangles[sign], rows)
+    gradient = from_each_process(gradient).sum(axis=0)
+    triangles = {sign: reduce(_absorbed, from_each_process(own)) for sign, own in triangles.items()}
     convex, targets = triangles[1][:size, :size], triangles[1][:size, size]
     if not np.isfinite(convex).all():
         return Quadratic(gradient, convex, np.ones(size), None)

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ritzdsl.runtime.dense.network import DenseNetwork
+from ritzdsl.runtime.devices import spread
 from ritzdsl.runtime.kernel import QUICK_COMPILE
 from ritzdsl.runtime.system import Slot
 
@@ -36,9 +37,9 @@ class Points(eqx.Module):
     def __getitem__(self, which: Any) -> "Points":
         return jax.tree.map(lambda array: array[which], self)
 
-    def chunks(self, most: int) -> "Points":
-        """Equal chunks along a new first axis, filled up with points of no weight."""
-        count = -(-len(self) // most)
+    def chunks(self, most: int, multiple: int = 1) -> "Points":
+        """Equal chunks along a new first axis, a `multiple` of them, filled up with points of no weight."""
+        count = -(-len(self) // (most * multiple)) * multiple
         places = np.arange(count * -(-len(self) // count)).reshape(count, -1)
         chunks = self[np.minimum(places, len(self) - 1)]
         return Points(chunks.points, chunks.normals, chunks.weights * (places < len(self)), chunks.blend)
@@ -53,7 +54,8 @@ class Term(eqx.Module):
     squared: bool = eqx.field(static=True)
 
     def __call__(self, model: DenseNetwork, scalars: jax.Array) -> jax.Array:
-        return _chunked_sum(partial(Term._sum, self), (model, scalars), self.at.chunks(chunk_size(model)))
+        chunks = self.at.chunks(chunk_size(model), jax.device_count())
+        return _chunked_sum(partial(Term._sum, self), (model, scalars), chunks)
 
     def rows(self, model: DenseNetwork, scalars: jax.Array) -> jax.Array:
         """(points, rows): the function at every point."""
@@ -74,21 +76,27 @@ def chunk_size(model: DenseNetwork) -> int:
     return max(32, stream // model.unit_count)
 
 
-def _accumulate(function: Callable[[Points], Any], chunks: Points, zero: Any) -> Any:
-    if len(chunks) == 1:
-        return function(chunks[0])
-    return jax.lax.scan(lambda total, at: (jax.tree.map(jnp.add, total, function(at)), None), zero, chunks)[0]
+def _accumulate(function: Callable[[Any, Points], Any], variables: Any, chunks: Points, zero: Any) -> Any:
+    def on_one_device(shared: Any, own: Points) -> Any:
+        variables, zero = shared
+        if len(own) == 1:
+            return function(variables, own[0])
+        return jax.lax.scan(
+            lambda sums, at: (jax.tree.map(jnp.add, sums, function(variables, at)), None), zero, own
+        )[0]
+
+    return spread(on_one_device, summed=True)((variables, zero), chunks)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _chunked_sum(function: Callable[[Any, Points], jax.Array], variables: Any, chunks: Points) -> jax.Array:
     """A sum whose gradient is gathered in the same pass, so no chunk's activations are ever stored."""
-    return _accumulate(partial(function, variables), chunks, jnp.zeros(()))
+    return _accumulate(function, variables, chunks, jnp.zeros(()))
 
 
 def _sum_and_gradient(function: Callable[[Any, Points], jax.Array], variables: Any, chunks: Points) -> Any:
     zero = jnp.zeros(()), jax.tree.map(jnp.zeros_like, variables)
-    return _accumulate(partial(jax.value_and_grad(function), variables), chunks, zero)
+    return _accumulate(jax.value_and_grad(function), variables, chunks, zero)
 
 
 _chunked_sum.defvjp(

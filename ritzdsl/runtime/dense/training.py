@@ -18,6 +18,7 @@ from ritzdsl.runtime.dense.projections import distance
 from ritzdsl.runtime.dense.sample import Sample
 from ritzdsl.runtime.dense.scales import Scales
 from ritzdsl.runtime.dense.terms import quick_jit
+from ritzdsl.runtime.devices import all_agree
 from ritzdsl.runtime.kernel import Kernel
 from ritzdsl.runtime.outcome import Diagnosis, Outcome, Run, Value
 from ritzdsl.runtime.system import Jet, System
@@ -60,7 +61,7 @@ class Training:
         self._holdout = partial(jax.jit(objective), terms=jax.device_put(fresh))
 
     def has_time(self) -> bool:
-        return self.run.remaining > self._reserve
+        return all_agree(self.run.remaining > self._reserve)
 
     def continues(self) -> bool:
         wants_more = self.taken < self.steps and not (self.diverged or self._overfits)
@@ -69,13 +70,14 @@ class Training:
 
     def record(self, model: DenseNetwork, values: Any) -> None:
         """Some steps led to `model`, and had these values of the objective."""
-        values = np.atleast_1d(values)
+        is_new, values = model is not self.model, np.atleast_1d(values)
+        model = jax.device_get(model)  # each process keeps a copy of its own
         self.diverged = not all(np.isfinite(array).all() for array in (values, *jax.tree.leaves(model)))
         self.diverged |= bool(values.min() < self._bottomless)
         if self._holdout:
             held_out, least = float(self._holdout(model)), self._least_held_out
             self._overfits, self._least_held_out = held_out > least + 1e-12 * abs(least), min(least, held_out)
-        if not (self.diverged or self._overfits or model is self.model):
+        if is_new and not (self.diverged or self._overfits):
             self.model, self.taken = model, self.taken + len(values)
             self.run.record(
                 f"{self.method}, step {self.taken}", model.weight_count, objective=float(values[-1])

@@ -1,0 +1,62 @@
+"""Several devices, in one process or in many. Each takes a share of the points and holds all the weights."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, PartitionSpec
+
+_AXIS = "points"
+
+
+@contextmanager
+def joined(coordinator: str, processes: int, process: int) -> Iterator[None]:
+    """Be one of several processes. Process 0 listens at the address `coordinator`, and at no other."""
+    jax.distributed.initialize(
+        coordinator,
+        processes,
+        process,
+        cluster_detection_method="deactivate",
+        coordinator_bind_address=coordinator,
+    )
+    yield
+    jax.distributed.shutdown()  # waits for the others, so after a failure it is left out
+
+
+def spread(function: Callable[[Any, Any], Any], summed: bool) -> Callable[[Any, Any], Any]:
+    """`function(shared, split)` on every device, with `split` divided between them along its first axis.
+
+    The results are summed, or else joined along their first axis.
+    """
+    if jax.device_count() == 1:
+        return function
+    whole, divided = PartitionSpec(), PartitionSpec(_AXIS)
+    return jax.shard_map(
+        (lambda *arguments: jax.lax.psum(function(*arguments), _AXIS)) if summed else function,
+        mesh=Mesh(np.array(jax.devices()), (_AXIS,)),
+        in_specs=(whole, divided),
+        out_specs=whole if summed else divided,
+        check_vma=False,  # a gradient by `shared` is then each device's own, until it is summed here
+    )
+
+
+def own_share(joined_result: jax.Array) -> np.ndarray:
+    """What this process's devices computed."""
+    shares = [np.asarray(shard.data) for shard in joined_result.addressable_shards]
+    return shares[0] if len(shares) == 1 else np.concatenate(shares)
+
+
+def from_each_process(array: Any) -> np.ndarray:
+    """Every process's array, along a new first axis. All of them must call this at the same step."""
+    if jax.process_count() == 1:
+        return np.asarray(array)[None]
+    from jax.experimental.multihost_utils import process_allgather
+
+    return process_allgather(np.asarray(array))
+
+
+def all_agree(condition: bool) -> bool:
+    """Clocks differ, and a process that stopped alone would leave the others waiting."""
+    return bool(from_each_process(condition).all())
