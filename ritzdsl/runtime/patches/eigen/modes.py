@@ -98,7 +98,7 @@ class Modes(Steady):
         )
 
     def _importance(self, spectrum: Spectrum, accuracy: float) -> np.ndarray:
-        """1 for the pairs that are asked for. A spare one needs an error well under its distance from them."""
+        """1 for the pairs that are asked for. A spare one needs an error well under its distance."""
         levels = spectrum.levels.real
         gaps = (levels - levels[: self.copies * self.count][-1]) / spectrum.spread
         return accuracy / np.maximum(0.01 * gaps, accuracy)

@@ -102,7 +102,7 @@ class Pencil:
         return [j for j in self.space.kind.reduced if Jet(j) not in read]
 
     def _pins(self, scales: Scales) -> list[Term]:
-        """A sink at one point makes the matrix regular, and draws nothing, since each mode's flow balances."""
+        """A sink at one point makes the matrix regular, and draws nothing: each mode's flow balances."""
         if not self._floating:
             return []
         space, state, floating = self.space, self._rest(0.0), self._floating
@@ -144,7 +144,7 @@ class Pencil:
     def lowest(
         self, outlook: Outlook, shift: float, block: np.ndarray, shortfall: Callable[[Spectrum], float]
     ) -> Spectrum | None:
-        """As many pairs as the block has vectors, from a shift under them, until the shortfall is at most 1."""
+        """A pair for each vector of the block, from a shift under them, until the shortfall is at most 1."""
         found, factored, before = None, None, np.inf
         for _ in range(RESTARTS):
             if factored != shift:

@@ -10,7 +10,7 @@ from ritzdsl.runtime.patches.inverse.trials import Slopes, Trial, Trials
 
 MAX_STEPS = 50
 LONGEST = 4.6  # of a step in the unknowns' logarithms
-LEAST_RATION = 1000
+LEAST_RATION = 500  # of work: a few hundred patches or slabs
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Descent:
         self.least = np.where(guess == 0, 1.0, 0.0)  # the scale of an unknown that is at or near zero
 
     def ration(self) -> float:
-        return max(LEAST_RATION, 8 * self.trials.best.work) if self.trials.best else 3 * LEAST_RATION
+        return max(LEAST_RATION, 8 * self.trials.best.work) if self.trials.best else 6 * LEAST_RATION
 
     def typical(self, unknowns: np.ndarray) -> np.ndarray:
         return np.maximum(np.abs(unknowns), self.least).clip(1e-300)

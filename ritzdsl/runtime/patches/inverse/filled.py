@@ -137,7 +137,7 @@ class Filled:
     def sample(
         self, outputs: np.ndarray, points: np.ndarray, unknowns: np.ndarray, derivative: tuple[int, ...] = ()
     ) -> np.ndarray:
-        """(batch, points, the stated components), from outputs (points, batch * kept) and unknowns (batch, all)."""
+        """(batch, points, stated components), from outputs (points, batch * kept) and a batch of unknowns."""
         values = np.empty((len(unknowns), len(points), self.stated.component_count))
         values[..., self.kept] = outputs.reshape(len(points), len(unknowns), -1).swapaxes(0, 1)
         for j, series in self.fields.items():

@@ -37,7 +37,8 @@ class FunctionFit(NumberFit):
         self.degree = 0
         self.least = np.zeros(0)  # for each series, the size that it has if it is near zero
         self.slopes: Slopes | None = None
-        self.errors: list[float] = []
+        self.errors: list[float] = []  # one for each verification
+        self.noisy = False  # the data's noise far outweighs the solutions' error
 
     @property
     def reached(self) -> float:
@@ -122,7 +123,7 @@ class FunctionFit(NumberFit):
             caution = self._step(self.trial, accuracy, caution or 0.01)
 
     def _step(self, trial: Trial, accuracy: float, caution: float) -> float | None:
-        """Far from the fit, a share `caution` of the residual counts as noise. Gives the next share, if any."""
+        """A share `caution` of the residual counts as noise. Gives the next step's share, if any."""
         if (smoothing := self._smoothing(trial)) is None:
             return None
         least_noise = max(caution * trial.misfit / math.sqrt(self.readings.count), 1e-3 * trial.aim)
@@ -172,7 +173,6 @@ class FunctionFit(NumberFit):
 
     def verify(self, accuracy: float) -> Evidence:
         """Where sharper solutions cannot help, it is the data that fall short."""
-        self.noisy = False
         evidence = super().verify(accuracy)
         self.errors.append(evidence.error)
         stuck = self.noisy or (len(self.errors) > 1 and self.errors[-1] > 0.5 * self.errors[-2])
@@ -180,10 +180,3 @@ class FunctionFit(NumberFit):
             errors = evidence.relative_errors
             self.final = Stop("underdetermined", field=max(errors, key=errors.__getitem__))
         return replace(evidence, doubt=self._doubt() or evidence.doubt)
-
-    def _flat(self, field: str) -> float:
-        return (
-            1e-9
-            if any(f.name == field and f.components[0] in self.trials.filled.kept for f in self.system.fields)
-            else self.tolerance
-        )

@@ -145,24 +145,24 @@ class NumberFit:
                 unknowns=self.unknowns, values=guessed, doubt=Stop("no fit").diagnosis(self._name(0))
             )
 
+        poor = readings.is_poor(trial.residual) and not found.doubt
+        self.final = Stop("poor fit", field=self._name(0)) if poor else found.doubt
         shifts = np.vstack([1.5 * found.step, found.scatter])
-        errors, values, sizes = np.linalg.norm(shifts, axis=0), {}, {}
+        errors, values, sizes = np.linalg.norm(shifts, axis=0), guessed, {}
         for k, unknown in enumerate(self.system.unknowns):
-            if unknown.shown:
+            if unknown.shown and not found.doubt:
                 standard = None if found.standard_errors is None else float(found.standard_errors[k])
                 values[unknown.name] = Value(float(trial.unknowns[k]), float(errors[k]), standard)
                 sizes[unknown.name] = float(found.sizes[k])
-        poor = readings.is_poor(trial.residual)
-        self.final = Stop("poor fit", field=self._name(0)) if poor and not found.doubt else found.doubt
+        off = trial.unknowns + found.step + found.scatter.sum(axis=0)
         return replace(
             forward,
             errors=self._field_errors(forward, theirs, np.tensordot(shifts, found.slopes.probes, 1)),
             unknowns=self.unknowns,
-            values=guessed | values if self.final is None or found.standard_errors is not None else guessed,
+            values=values,
             sizes=sizes,
-            **self._reference(
-                trial, forward.reference, trial.unknowns + found.step + found.scatter.sum(axis=0)
-            ),
+            reference=self._moved(trial, forward.reference, off),
+            reference_unknowns=off[: len(self.unknowns)],
             doubt=self._doubt() or forward.doubt,
         )
 
@@ -196,28 +196,21 @@ class NumberFit:
         probes, errors = self.readings.points[self.readings.count :], {}
         ours, theirs = self.function.derivatives(probes, [()])[:, 0], theirs[self.readings.count :]
         for field in self.system.fields:
-            own = list(field.components)
-            norm, spread = (
-                np.linalg.norm(theirs[:, own]),
-                10 * np.linalg.norm(theirs[:, own] - theirs[:, own].mean(axis=0)),
-            )
-            size = min(norm, spread) if spread > self._flat(field.name) * norm else norm
-            error = forward.errors.get(field.name)
-            if error is None or self.trials.filled.fields:
-                error = max(error or 0.0, float(np.linalg.norm((ours - theirs)[:, own]) / size))
-            change = float(np.linalg.norm(changes[..., own]))
-            errors[field.name] = error + (change / size if change else 0.0)
+            own, error = list(field.components), forward.errors.get(field.name)
+            values, change = theirs[:, own], float(np.linalg.norm(changes[..., own]))
+            norm, variation = (float(np.linalg.norm(v)) for v in (values, values - values.mean(axis=0)))
+            # A fitted field whose variation is lost in its error counts as constant.
+            constant = variation <= max(1e-10 * norm, 2 * change * (error is None))
+            size = (norm if constant else min(norm, 10 * variation)) + 1e-300
+            if self.trials.filled.fields:
+                error = max(error or 0.0, float(np.linalg.norm(ours[:, own] - values)) / size)
+            errors[field.name] = (error or 0.0) + change / size
         return errors
 
-    def _flat(self, field: str) -> float:
-        """The variation, relative to its norm, under which a field counts as constant."""
-        return 1e-9
-
-    def _reference(self, trial: Trial, theirs: Evaluable, unknowns: np.ndarray) -> dict:
+    def _moved(self, trial: Trial, theirs: Evaluable, unknowns: np.ndarray) -> "Moved | None":
         """For the reports' errors: the verifier's solution, moved as far as the unknowns may be off."""
         moved = trial.solver.replay(unknowns) if self.system.reports else None
-        reference = moved and Moved(self.trials.filled, unknowns, theirs, moved, trial.function)
-        return {"reference": reference, "reference_unknowns": unknowns[: len(self.system.unknowns)]}
+        return moved and Moved(self.trials.filled, unknowns, theirs, moved, trial.function)
 
 
 @dataclass(frozen=True)

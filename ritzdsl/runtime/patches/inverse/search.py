@@ -1,7 +1,6 @@
 """The search for the lowest valley of the misfit, on coarse solutions, from a guess that may be far off."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 
@@ -19,11 +18,10 @@ class Search:
         """Only the `roaming` unknowns are tried far from their guesses."""
         self.descent, self.trials, self.aim, self.roaming = descent, descent.trials, aim, roaming
         self.guess, self.readings = descent.guess, descent.trials.readings
-        self.first: Trial | None = None
 
     def best(self, thorough: bool) -> Trial | None:
         """Starts are tried until the misfit is nothing but noise, or none is left."""
-        for start in chain(self._first_starts(), self._further_starts() if thorough else ()):
+        for start in self._starts(thorough and bool(self.roaming.any())):
             if start:
                 self.descent.descend(start, ACCURACY)
             best = self.trials.best
@@ -34,27 +32,25 @@ class Search:
     def _solve(self, unknowns: np.ndarray) -> Trial | None:
         return self.trials.solve(unknowns, self.aim, ration=self.descent.ration())
 
-    def _first_starts(self) -> Iterator[Trial | None]:
-        self.first = first = self._solve(self.guess)
+    def _starts(self, thorough: bool) -> Iterator[Trial | None]:
+        first, in_time = self._solve(self.guess), thorough and self.readings.system.time
         yield first
+        if first and in_time:
+            yield self._through_time(first)
         scanned = self._scanned(self.guess, first)
         if self.trials.best is None:  # perhaps no trial was wild, and all are costly
             scanned = self.trials.solve(self.guess, self.aim)
-        if scanned is not first:
+        if scanned and scanned is not first:
             yield scanned
-
-    def _further_starts(self) -> Iterator[Trial]:
-        if self.trials.best is None or not self.roaming.any():
-            return
-        if self.readings.system.time:
-            yield from map(self._through_time, filter(None, dict.fromkeys([self.first, self.trials.best])))
-        best = self.trials.best
-        if (further := self._scanned(best.unknowns, best)) and further is not best:
-            yield further
-        yield from self._scattered([self.trials.best.unknowns, self.guess])
+            if in_time:
+                yield self._through_time(scanned)
+        if thorough and (best := self.trials.best):
+            if (further := self._scanned(best.unknowns, best)) is not best:
+                yield further
+            yield from self._scattered([self.trials.best.unknowns, self.guess])
 
     def _scanned(self, unknowns: np.ndarray, best: Trial | None) -> Trial | None:
-        """The best trial as one unknown after another runs through the powers of ten, and changes its sign."""
+        """The best trial as each unknown in turn runs through the powers of ten, and changes its sign."""
         for k in np.flatnonzero(self.roaming):
             centre, unit = (best.unknowns if best else unknowns), np.eye(len(unknowns), dtype=bool)[k]
             value, found = centre[k] or 1.0, [best] if best else []
@@ -70,7 +66,7 @@ class Search:
         return best
 
     def _walk(self, path: list[np.ndarray], start: Trial | None) -> list[Trial]:
-        """Until trials fail, or get ever worse, or the unknown has had its effect and has no more."""
+        """Until trials fail, or get far worse or costlier, or the unknown has no more effect."""
         found, last, failures, felt = [], start, 0, False
         for unknowns in path:
             trial = self._solve(unknowns)
@@ -79,16 +75,17 @@ class Search:
                     break
                 continue
             found.append(trial)
-            change = np.linalg.norm(trial.residual - last.residual) if last else 0.0
-            if last and (
-                trial.misfit > max(3 * last.misfit, 10) or (felt and change < 1e-2 * min(1, trial.misfit))
-            ):
-                break
-            last, felt = trial, felt or change > 3e-2 * min(1, trial.misfit)
+            if last:
+                change = np.linalg.norm(trial.residual - last.residual) / min(1, trial.misfit)
+                costlier = trial.work > max(2 * last.work, 50) and trial.misfit > 0.9 * last.misfit
+                if trial.misfit > max(3 * last.misfit, 10) or costlier or (felt and change < 0.01):
+                    break
+                felt = felt or change > 0.03
+            last = trial
         return found
 
     def _through_time(self, trial: Trial) -> Trial:
-        """Fit the earliest data, then more and more: a wrong rate has had less time to put them out of step."""
+        """Fit the earliest data, then more and more: a wrong rate has had less time to spoil them."""
         times = self.readings.points[: self.readings.count, self.readings.system.dimension]
         for share in (0.06, 0.15, 0.4):
             early = times <= np.quantile(times, share)

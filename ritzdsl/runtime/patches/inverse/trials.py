@@ -153,7 +153,7 @@ class Trials:
         return trial
 
     def sample(self, function: Evaluable, unknowns: np.ndarray) -> np.ndarray:
-        """(batch, points, components), for unknowns (batch, all) and a function with as many sets of outputs."""
+        """(batch, points, components), for a batch of unknowns and as many sets of outputs."""
         points = self.readings.points
         return self.filled.sample(function.derivatives(points, [()])[:, 0], points, unknowns)
 
@@ -184,7 +184,7 @@ class Trials:
 
 
 def _tangents(solver: Steady) -> Tiled:
-    """The derivatives by every unknown at once: each is the response to a unit in the row that holds it fixed."""
+    """The derivatives by every unknown: each is the response to a unit in the row that holds it fixed."""
     assert solver.latest
     discrete, count = solver.latest.discrete, len(solver.unknowns)
     linearised = discrete.linearise(State(discrete.space, solver.latest.z[None]), sizes=solver.latest.sizes)
