@@ -14,7 +14,8 @@ from ritzdsl.codegen.printer import number
 from ritzdsl.codegen.vocabulary import Vocabulary
 from ritzdsl.errors import Span
 from ritzdsl.forms import Forms
-from ritzdsl.forms.jets import columns
+from ritzdsl.forms.jets import columns, divergence, highest_space_order
+from ritzdsl.forms.jumps import has_moving_kink
 from ritzdsl.forms.model import Condition, Row
 from ritzdsl.forms.probe import HIGH_DIMENSION
 from ritzdsl.geometry import Domain, Part
@@ -143,7 +144,15 @@ class Declarations:
             moments = _rows([row.moment or [[sp.S.Zero] * count] * count for row in rows])
             note = "The flux is -div(moment) plus terms of lower order."
             details.append(f"moment={self._function(f'moment{name}', moments, None, note)}")
+        if count < HIGH_DIMENSION and self._is_taken_by_parts(rows):
+            sources = _rows([row.residual + divergence(row.flux, self._problem) for row in rows])
+            note = "The residual is -div(flux) plus this."
+            details.append(f"source={self._function(f'source{name}', sources, None, note)}")
         return f"Equation({', '.join(details)})"
+
+    def _is_taken_by_parts(self, rows: Sequence[Row]) -> bool:
+        order = highest_space_order(self._problem, *(row.residual for row in rows))
+        return order == 2 and has_moving_kink(*(entry for row in rows for entry in row.flux))
 
     def _loads(self) -> list[str]:
         listed: list[str] = []

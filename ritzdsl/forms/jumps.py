@@ -5,7 +5,7 @@ import sympy as sp
 
 from ritzdsl.errors import Span, refusal
 from ritzdsl.forms.jets import dimension, is_known, jets_in
-from ritzdsl.problem.atoms import Diff, Inside
+from ritzdsl.problem.atoms import Diff, Inside, Table
 from ritzdsl.problem.calculus import expand_derivatives
 from ritzdsl.problem.model import Problem
 from ritzdsl.problem.numeric import evaluate
@@ -18,6 +18,12 @@ def switches(expression: sp.Expr) -> list[sp.Basic]:
     """The comparisons that choose between formulas."""
     found = [node for node in nodes(expression) if node.is_Relational or isinstance(node, Inside)]
     return [*found, *(node.args[0] > 0 for node in find(sp.sign, expression))]
+
+
+def has_moving_kink(*expressions: sp.Expr) -> bool:
+    """Whether a slope jumps at a place that the fields decide."""
+    kinks = [node for node in nodes(*expressions) if isinstance(node, Table | sp.Abs | sp.Min | sp.Max)]
+    return bool(jets_in(*kinks, *(switch for entry in expressions for switch in switches(entry))))
 
 
 def check_derivatives(problem: Problem, node: sp.Basic, fluxes: int, span: Span) -> None:
