@@ -44,13 +44,14 @@ def true_errors(system: System, function: Evaluable) -> dict[str, float]:
     if not system.exact:
         return {}
     rule, evaluator = everywhere(system, function), _Evaluator(system, function, np.zeros(0))
-    shares, found = rule.weights / rule.weights.sum(), function.derivatives(rule.points, [()])[:, 0]
-    errors = {}
+    found, errors = function.derivatives(rule.points, [()])[:, 0], {}
     for field in system.fields:
         if known := [component for component in field.components if component in system.exact]:
             exact = np.column_stack(
                 [evaluator.at_points(system.exact[component], rule) for component in known]
             )
+            defined = np.isfinite(exact).all(axis=1)  # sin(r) / r is not, at one point
+            shares, exact[~defined] = rule.weights * defined / (rule.weights @ defined), 0
             signs = (1, -1) if system.modes else (1,)
             gap = min(shares @ np.sum((sign * found[:, known] - exact) ** 2, axis=1) for sign in signs)
             square, variance = (shares @ np.sum(part**2, axis=1) for part in (exact, exact - shares @ exact))
