@@ -35,8 +35,8 @@ def remainder(ours: float, theirs: float, rounding: float = 1e-11) -> float:
 
 
 def unseen(roughness: Roughness) -> float:
-    """What the verifier may itself be missing: a layer at the boundary, and a share of its own tails."""
-    return float(np.linalg.norm(roughness.slip) + 0.1 * np.linalg.norm(roughness.local))
+    """What the verifier may itself be missing: a layer at the boundary, some of its own tails, rounding."""
+    return float(np.linalg.norm(roughness.slip) + 0.1 * np.linalg.norm(roughness.local) + roughness.rounding)
 
 
 def by_field(

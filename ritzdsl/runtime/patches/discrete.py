@@ -38,21 +38,21 @@ class Discrete(ABC):
         self.equations = [equation.residual for equation in self.system.equations]
 
     @abstractmethod
-    def local_terms(self, state: State, rate: float | None, sizes: np.ndarray | None) -> list[Tested]:
+    def local_terms(self, state: State, rate: float | None) -> list[Tested]:
         """The interior's term, then the surface's. With a rate (0 if steady), they are linearised."""
 
     @abstractmethod
     def gaps(self, state: State) -> np.ndarray:
         """(batch, surface points, components): how far each value is from its neighbour's or its condition's."""
 
-    def _terms(self, state: State, rate: float | None, sizes: np.ndarray | None = None) -> list[Tested]:
-        return self.local_terms(state, rate, sizes) + self.couplings.terms(state, rate is not None)
+    def _terms(self, state: State, rate: float | None) -> list[Tested]:
+        return self.local_terms(state, rate) + self.couplings.terms(state, rate is not None)
 
-    def linearise(self, state: State, rate: float = 0.0, sizes: np.ndarray | None = None) -> Linearised:
+    def linearise(self, state: State, rate: float = 0.0) -> Linearised:
         """At a state of one vector. `rate` is the size of a time derivative, relative to a value."""
-        tested = self._terms(state, rate, sizes)
+        tested = self._terms(state, rate)
         terms = [Term(r.site, r.slopes, test.scaled(r.site.weights[:, None])) for r, test in tested if test]
-        scales = Scales.of(self.operator, self.strong(state, tested[0][0]), state)
+        scales = Scales.of(self.operator, self.strong(state, tested[0][0]), rate)
         return Linearised(terms, [rows.values for rows, _ in tested], scales)
 
     def strong(self, state: State, interior: Rows) -> Rows:

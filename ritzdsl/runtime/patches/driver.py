@@ -13,7 +13,7 @@ from ritzdsl.runtime.patches.method import OutOfTime
 from ritzdsl.runtime.patches.network import PatchNetwork
 from ritzdsl.runtime.patches.solvers import Solver, make_solver
 from ritzdsl.runtime.patches.stops import Stop
-from ritzdsl.runtime.patches.tiles import Tiled
+from ritzdsl.runtime.patches.tiles import Tile, Tiled
 from ritzdsl.runtime.system import System
 from ritzdsl.runtime.verdict import MARGIN, Evidence
 
@@ -49,10 +49,9 @@ class Trainer:
 
     def verify(self) -> Evidence:
         """Compare with an independent solution."""
-        assert self._solver and self._solver.function
-        evidence = Evidence(unknowns=self._solver.unknowns)
-        if self._solver.function is self._verified:
+        if self._solver is None or self._solver.function in (None, self._verified):
             return Evidence()
+        evidence = Evidence(unknowns=self._solver.unknowns)
         self._verified = self._solver.function
         if not self._stop or self._stop.reason in ("stalled", "too slow", "memory"):
             with self._guard():
@@ -73,6 +72,8 @@ class Trainer:
 
     def tighten(self) -> None:
         """Lower the aim by as much as the last estimate fell short, or give up if that has stopped helping."""
+        if self.exhausted:
+            return
         errors = self._errors
         fruitless = len(errors) > FRUITLESS_ROUNDS and errors[-1] > 0.5 * min(errors[:-FRUITLESS_ROUNDS])
         if fruitless or self.aim <= LOWEST_AIM:
@@ -84,11 +85,17 @@ class Trainer:
     @property
     def best(self) -> tuple[PatchNetwork, Evidence, Diagnosis | None]:
         """The best network, what the verifier made of it, and why training stopped short if it did."""
-        assert self._best
-        function, evidence = self._best
+        guesses = np.array([unknown.guess for unknown in self.system.unknowns])
+        function, evidence = self._best or (self._nothing(), Evidence(unknowns=guesses))
         errors = evidence.relative_errors
         worst = max(errors, key=errors.__getitem__) if errors else self.system.fields[0].name
         return PatchNetwork.of(function), evidence, self._stop and self._stop.diagnosis(worst)
+
+    def _nothing(self) -> Tiled:
+        """Not a number anywhere: training ended before it had any solution."""
+        system, box = self.system, self.system.bounds
+        c = np.full((*[1] * len(box), system.component_count * max(system.modes, 1)), np.nan)
+        return Tiled.seeded([Tile(box, box, 0, c)], self.run.seed, system.domain)
 
     @contextmanager
     def _guard(self) -> Iterator[None]:

@@ -41,6 +41,7 @@ class Structure:
         if (
             region.coupled > region.space
             or order.max() > 4
+            or (operator.conditions and not halves.any())
             or (pressures & (operator.orders[..., 1].diagonal() > 0)).any()
             or (pressures.any() and not halves.any())
             or ((order == 3) & ~dynamic).any()
@@ -63,9 +64,9 @@ class Galerkin(Discrete):
         self._repair = np.zeros(0)
         self._blind = np.zeros(0)
 
-    def local_terms(self, state: State, rate: float | None, sizes: np.ndarray | None) -> list[Tested]:
+    def local_terms(self, state: State, rate: float | None) -> list[Tested]:
         terms = [self._interior(state, rate is not None)]
-        terms += [self._surface(state, rate)] if len(self.space.surface.weights) else []
+        terms += [self._surface(state, rate)] if self.shared else []
         return [*terms, self._loads(state, rate is not None)] if self.loads else terms
 
     def _loads(self, state: State, linearise: bool) -> Tested:
@@ -73,7 +74,9 @@ class Galerkin(Discrete):
         if not linearise:
             return rows, None
         test = self.operator.zero(state, rows.site, len(self.loads), test=True)
-        test.traces[:, np.arange(len(self.loads)), [self.shared.index((x.component, ())) for x in self.loads]] = 1
+        test.traces[
+            :, np.arange(len(self.loads)), [self.shared.index((x.component, ())) for x in self.loads]
+        ] = 1
         return rows, test
 
     @cached_property
@@ -216,7 +219,9 @@ class Galerkin(Discrete):
         if traced and transport[:, traced].any():
             speed[usable] = _spectral_radius(np.linalg.solve(measure[usable], transport[usable][:, traced]))
         if measure is not diffusion:
-            speed = np.maximum(speed, speed[site.opposite]) + 1e-9 * (speed.max() + abs(rate) / site.stiffness)
+            speed = np.maximum(speed, speed[site.opposite]) + 1e-9 * (
+                speed.max() + abs(rate) / site.stiffness
+            )
         return speed[:, None, None] * measure, np.sign(measure) * np.eye(len(traced))
 
     def _test_transport(self, test: Linear, transport: np.ndarray) -> None:
@@ -264,7 +269,7 @@ class Galerkin(Discrete):
     def gaps(self, state: State) -> np.ndarray:
         site, count = self.space.surface, len(self.shared)
         gaps = np.zeros((state.z.shape[1], len(site.weights), self.operator.components))
-        if not len(site.weights):
+        if not self.shared:
             return gaps
         values = self._surface(state, None)[0].values
         conditions = values[..., 2 * count :]

@@ -8,6 +8,7 @@ from ritzdsl.runtime.patches.assembly import Linear
 from ritzdsl.runtime.patches.couplings import Tested
 from ritzdsl.runtime.patches.discrete import Discrete
 from ritzdsl.runtime.patches.operator import Operator, Rows, State
+from ritzdsl.runtime.patches.scales import Scales
 
 
 def continuous(operator: Operator) -> list[tuple[int, int]]:
@@ -16,14 +17,14 @@ def continuous(operator: Operator) -> list[tuple[int, int]]:
 
 
 class LeastSquares(Discrete):
-    def local_terms(self, state: State, rate: float | None, sizes: np.ndarray | None) -> list[Tested]:
+    def local_terms(self, state: State, rate: float | None) -> list[Tested]:
         linearise = rate is not None
         found = [self.operator.rows(self.equations, self.space.interior, state, linearise)]
         if len(self.space.surface.weights):
             found.append(self._surface(state, linearise))
         if not linearise:
             return [(rows, None) for rows in found]
-        self._sizes = np.ones(self.operator.components) if sizes is None else sizes
+        self._sizes = Scales.of(self.operator, found[0], 0.0).balanced()
         self._norms = [self._norm(rows) for rows in found]
         return [(rows, self._test(rows, norm)) for rows, norm in zip(found, self._norms, strict=True)]
 
@@ -36,7 +37,9 @@ class LeastSquares(Discrete):
         jets = operator.jet_rows(state, site, pairs, linearise)
         fluxes = self.normal_fluxes(entries, [(j, ()) for j in range(operator.components)])
         if self.loads:
-            sums = np.eye(operator.components)[:, [*range(operator.components), *(x.component for x in self.loads)]]
+            sums = np.eye(operator.components)[
+                :, [*range(operator.components), *(x.component for x in self.loads)]
+            ]
             fluxes = Rows.stack([fluxes, self.face_loads(state, linearise)]).combined(sums)
         powers = self.normal_powers(site.normals * site.side[:, None])
         matrix = np.zeros((len(site.weights), len(keys), operator.components, len(derivatives) + 1))
@@ -101,10 +104,7 @@ class LeastSquares(Discrete):
     def imbalance(self, state: State) -> float:
         """The equations' residual, relative to their terms. A best fit exists even where no solution does."""
         rows = self.operator.rows(self.equations, self.space.interior, state, True)
-        terms = np.einsum(
-            "pmjd,pjd->pm", np.abs(rows.slopes.jets[:, :, 0]), np.abs(state.jets(rows.site)[0, 0])
-        )
-        reach = np.array([np.prod(1 / self.region.extent[list(axes)]) for axes in self.operator.derivatives])
-        terms += np.einsum("pmjd,d,j->pm", np.abs(rows.slopes.jets[:, :, 0]), reach, self._sizes)
-        weights = rows.site.weights
+        jets, weights = np.abs(state.jets(rows.site)[0, 0]), rows.site.weights
+        typical = np.outer(np.average(jets[..., 0], axis=0, weights=weights), self.operator.reach)
+        terms = np.einsum("pmjd,pjd->pm", np.abs(rows.slopes.jets[:, :, 0]), jets + typical)
         return float((weights @ np.abs(rows.values[0]) / (weights @ terms + 1e-300)).max())

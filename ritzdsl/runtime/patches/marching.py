@@ -129,7 +129,7 @@ class Tally:
         if found.peak * share > self.worst:
             self.worst = found.peak * share
             self.where = place(self.system, space.kind.region.axes, found.centre, end)
-        roughness, in_time = slab.roughness(sizes), slab.time_tail(sizes)
+        roughness, in_time = slab.roughness(sizes), max(slab.time_tail(sizes), slab.time_error(sizes) / 3)
         tails = 0.5 * stretch.tails if stretch.singular else sizes * slab.tails(roughness, sizes)
         self.ours, self.theirs = self.ours + share * stretch.tails**2, self.theirs + share * tails**2
         self.hidden = self.hidden + share * (sizes * (unseen(roughness) + 0.03 * in_time + slab.error)) ** 2
@@ -147,7 +147,9 @@ class Tally:
         floor = float(np.max((np.sqrt(self.hidden) + self.lost) / self.sizes))
         errors = by_field(self.system, self.squares, self.sizes, factor, floor)
         doubt = (
-            Stop("shock", self.where).diagnosis(max(errors, key=errors.__getitem__)) if self.jump or self.tears > TEAR**2 else None
+            Stop("shock", self.where).diagnosis(max(errors, key=errors.__getitem__))
+            if self.jump or self.tears > TEAR**2
+            else None
         )
         return Evidence(
             errors, reference=self.timeline.joined(self.stretches, None), doubt=doubt, where=self.where

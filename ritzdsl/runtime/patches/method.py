@@ -73,7 +73,7 @@ class Method:
             weights = space.coefficients(z, block.patch)
             weights[...] = space.patches[block.patch].project(values[block.points]).reshape(weights.shape)
             weights[:, list(space.kind.reduced), space.patches[block.patch].basis.smooth :] = 0
-        if self.structure and space.faces:
+        if self.structure and self.structure.shared and space.faces:
             site, shared = space.surface, self.structure.shared
             component, column = [j for j, _ in shared], [self.operator.column[axes] for _, axes in shared]
             first = site.shared & (site.side > 0)

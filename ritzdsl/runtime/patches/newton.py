@@ -58,8 +58,8 @@ def accelerate(
 
 
 class Newton:
-    def __init__(self, discrete: Discrete, accuracy: float, sizes: np.ndarray | None = None) -> None:
-        self.discrete, self.space, self.accuracy, self.sizes = discrete, discrete.space, accuracy, sizes
+    def __init__(self, discrete: Discrete, accuracy: float) -> None:
+        self.discrete, self.space, self.accuracy = discrete, discrete.space, accuracy
 
     def state(self, z: np.ndarray) -> State:
         return State(self.space, z[None, None])
@@ -68,11 +68,13 @@ class Newton:
         """The last iterate, converged or not."""
         damping, errors = 1.0, [np.inf] * 2
         for _ in range(MAX_STEPS):
-            linearised = self.discrete.linearise(self.state(z), sizes=self.sizes)
+            linearised = self.discrete.linearise(self.state(z))
             factors = self.discrete.factor(linearised.terms)
             correct = partial(self._correction, factors, linearised.terms)
             step = self._step(factors, linearised.terms, linearised.rows)
-            damping, z, step, weights = self._damped(correct, z, step, linearised.scales, min(1.0, 10 * damping))
+            damping, z, step, weights = self._damped(
+                correct, z, step, linearised.scales, min(1.0, 10 * damping)
+            )
             error = float(np.linalg.norm(step * weights))
             if damping == 1:
                 z, error = accelerate(correct, z, step, weights, self.accuracy)
@@ -127,26 +129,54 @@ class Newton:
                 break
         return 0.0, z, step, self._weights(scales, z)
 
+    def _mass(self, z: np.ndarray, coefficients: np.ndarray) -> Term:
+        """Each component's own value, times a coefficient, in its own equation."""
+        operator, site = self.discrete.operator, self.space.interior
+        own = np.arange(operator.components)
+        values = operator.jet_rows(self.state(z), site, [(j, 0) for j in own], True)
+        test = operator.zero(self.state(z), site, len(own), test=True)
+        test.jets[:, own, own, 0] = coefficients * site.weights[:, None]
+        return Term(site, values.slopes, test)
+
+    def _values(self, z: np.ndarray) -> np.ndarray:
+        return self.space.jets(self.space.interior, z[None])[..., 0]
+
     def relax(self, z: np.ndarray, shift: float = 1e3) -> np.ndarray:
         """Follow `u_t + residual = 0` by implicit steps that lengthen, until Newton's own steps are near."""
-        discrete, site = self.discrete, self.space.interior
-        operator, own = discrete.operator, np.arange(discrete.operator.components)
         for _ in range(MAX_PSEUDO_STEPS):
-            linearised = discrete.linearise(self.state(z), sizes=self.sizes)
-            stiffness = linearised.scales.stiffness
-            mass = operator.jet_rows(self.state(z), site, [(j, 0) for j in own], True)
-            test = operator.zero(self.state(z), site, len(own), test=True)
-            test.jets[:, own, own, 0] = shift * stiffness * site.weights[:, None]
-            terms = [*linearised.terms, Term(site, mass.slopes, test)]
-            factors = discrete.factor(terms)
+            linearised = self.discrete.linearise(self.state(z))
+            terms = [*linearised.terms, self._mass(z, shift * linearised.scales.stiffness)]
+            factors = self.discrete.factor(terms)
             step = self._step(factors, linearised.terms, linearised.rows)
-            moved = self.space.jets(site, step[None])[..., 0]
-            following = self._step(factors, terms, [*discrete.rows(self.state(z + step)), moved])
+            following = self._step(
+                factors, terms, [*self.discrete.rows(self.state(z + step)), self._values(step)]
+            )
             weights = self._weights(linearised.scales, z, z + np.nan_to_num(step))
             bend = np.linalg.norm(following * weights) / np.linalg.norm(step * weights)
             if bend < 0.7:
                 z = z + step + following
             shift *= float(np.clip(bend / 0.3, 0.1, 4)) if np.isfinite(bend) else 10
-            if not 1e-2 < shift < 1e14:
+            if not 1e-2 < shift < 1e9:
                 break
         return z
+
+    def downhill(self, root: Root) -> np.ndarray | None:
+        """A step that lowers the energy from a stationary point, or None at a minimum.
+
+        With a mass B that outweighs the energy's concave part, (H + B)^-1 B stretches just those directions in
+        which the Hessian H is negative.
+        """
+        linearised = self.discrete.linearise(self.state(root.z))
+        interior = linearised.terms[0]
+        curvature = np.einsum("pme,pmj->pej", interior.test.jets[..., 0], interior.slope.jets[:, :, 0, :, 0])
+        concavity = -np.linalg.eigvalsh(curvature / interior.site.weights[:, None, None]).min()
+        if not concavity > 0:
+            return None
+        mass = self._mass(root.z, np.full(curvature.shape[-1], 1.05 * concavity))
+        factors = self.discrete.factor([*linearised.terms, mass])
+        weights = weighting(self.space, np.ones(curvature.shape[-1]))
+        vector, growth = np.random.default_rng(0).normal(size=self.space.size), 0.0
+        for _ in range(60):
+            vector = -self._step(factors, [mass], [self._values(vector / np.linalg.norm(vector * weights))])
+            growth = float(np.linalg.norm(vector * weights))
+        return 0.1 * (np.linalg.norm(root.z * weights) or 1.0) * vector if growth > 1 + 1e-6 else None

@@ -144,6 +144,11 @@ class Operator:
         return tuple(sorted(found, key=lambda axes: (len(axes), axes)))
 
     @cached_property
+    def reach(self) -> np.ndarray:
+        """The size of each derivative of a function of size 1 that varies over the whole domain."""
+        return np.array([np.prod(1 / self.region.extent[list(axes)]) for axes in self.derivatives])
+
+    @cached_property
     def column(self) -> dict[tuple[int, ...], int]:
         return {axes: index for index, axes in enumerate(self.derivatives)}
 

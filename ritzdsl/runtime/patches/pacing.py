@@ -1,11 +1,12 @@
 """One march through time, choosing each slab's length and patches."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ritzdsl.runtime.patches.cells import Cell
+from ritzdsl.runtime.patches.instability import Instability
 from ritzdsl.runtime.patches.refinement import Refiner
 from ritzdsl.runtime.patches.roughness import Roughness
 from ritzdsl.runtime.patches.scales import Moments
@@ -81,7 +82,7 @@ class Pacer:
                 self.length /= 3
                 continue
             order = len(attempt.slab.stages.nodes) - 1
-            change = float(np.clip(0.8 * (attempt.in_time + 1e-30) ** (-1 / order), 0.2, 4))
+            change = float(np.clip((0.3 / (attempt.in_time + 1e-30)) ** (1 / order), 0.2, 4))
             too_rough = attempt.in_space > 2 and not self.trouble
             if attempt.in_time <= 1.5 and not too_rough:
                 self._accept(attempt, refiner, change, singular)
@@ -113,7 +114,7 @@ class Pacer:
             return None
         share = length / (abs(self.time - self.timeline.first) + length)
         moments = latest.moments.blend(slab.moments, share) if latest else slab.moments
-        sizes = np.maximum(slab.scales.sizes(moments), self.floor)
+        sizes = np.maximum(slab.scales.sizes(moments), self.floor).clip(30 * moments.rounding / self.aim)
         roughness, in_time = slab.roughness(sizes), slab.time_error(sizes)
         if latest is None and in_time < 0.1:
             # A first slab that is too long still shows how large fields that start from rest will be.
@@ -123,6 +124,12 @@ class Pacer:
         lasting = SLIVER * (abs(self.time - self.since) + length) / span if slab.diffuses else 1.0
         allowance = self.aim / math.sqrt(min(1.0, lasting))
         in_time, in_space = in_time / allowance, roughness.total / allowance
+        instability = Instability.of(self.stepper.operator, slab.scales.symbol, self.timeline.sign * span)
+        stages = len(slab.stages.nodes)
+        in_time = max(in_time, min(10.0, instability.rate * length / (0.6 * stages)) ** (stages - 1))
+        self.refiner = replace(self.refiner, wavenumbers=instability.wavenumbers)
+        if any(self.refiner.too_coarse_for_waves(cell) for cell in self.cells):
+            in_space = max(in_space, 2.5)
         return Attempt(slab, moments, sizes, roughness, allowance, in_time, in_space)
 
     def _accept(self, attempt: Attempt, refiner: Refiner, change: float, singular: bool) -> None:
@@ -132,13 +139,14 @@ class Pacer:
         self.stepper.last, self.latest = slab, attempt
         self.time += slab.length
         change = 2.0 if singular else change
-        self.length *= 1 if 0.9 < change < 1.3 else change  # an unchanged length keeps the factors
+        self.length *= 1 if self.stepper.keeps_factors and 0.9 < change < 1.25 else change
         if not self.trouble and self.region.axes:
             # The allowance of the next slab, which a diffusing solution may have outgrown.
             allowance = max(self.aim, attempt.allowance / math.sqrt(1 + change))
             if attempt.in_space > 0.7:
                 self.cells = refiner.grown(roughness, 0.3 * allowance)
-            self.cells = thinned(refiner, self.cells, roughness, allowance)
+            if not np.any(self.refiner.wavenumbers):
+                self.cells = thinned(refiner, self.cells, roughness, allowance)
 
     def _give_way(self, reason: str, roughness: Roughness, aim: float) -> None:
         """Go on coarsely, so that the result covers the whole time span."""

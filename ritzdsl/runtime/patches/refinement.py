@@ -22,6 +22,7 @@ class Refiner:
     aim: float  # the roughness to reach
     order: int  # of the equations
     features: np.ndarray  # (count, the system's axes, 2): boxes where the data need patches that small
+    wavenumbers: np.ndarray | float = 0.0  # of a pattern that may grow from a seed too faint to see
 
     @cached_property
     def fewest(self) -> int:
@@ -92,11 +93,13 @@ class Refiner:
         return replace(self, features=self.features[(low <= max(start, end)) & (high >= min(start, end))])
 
     def seeing_features(self, cells: list[Cell]) -> list[Cell]:
-        return (
-            [leaf for cell in cells for leaf in subdivide(cell, self.too_coarse)]
-            if len(self.features)
-            else cells
-        )
+        if not len(self.features) and not np.any(self.wavenumbers):
+            return cells
+        return [leaf for cell in cells for leaf in subdivide(cell, self.too_coarse)]
+
+    def too_coarse_for_waves(self, cell: Cell) -> tuple[int, float] | None:
+        crowded = np.flatnonzero(cell.widths * self.wavenumbers > 0.8 * np.array(cell.sizes))
+        return (int(crowded[0]), (cell.low[crowded[0]] + cell.high[crowded[0]]) / 2) if len(crowded) else None
 
     def too_coarse(self, cell: Cell) -> tuple[int, float] | None:
         """Where to split a cell whose points could miss a feature of the data."""
@@ -107,7 +110,7 @@ class Refiner:
         ).all(axis=1)
         excess = (cell.widths / np.where(flat, np.inf, high - low)[meets]).max(axis=0, initial=0)
         if excess.max(initial=0) <= 2.01:
-            return None
+            return self.too_coarse_for_waves(cell)
         axis = int(excess.argmax())
         return axis, (cell.low[axis] + cell.high[axis]) / 2
 
@@ -135,7 +138,7 @@ class Refiner:
         if decay < SLOW_DECAY + 0.1:
             needed = size + max(2, math.ceil(2 * math.log(2 * excess) / -math.log(decay + 1e-30)))
             if needed <= most or (size + 4 <= most and needed < 2 * most):
-                return min(needed, most, 2 * size)
+                return min(needed, most, round(size * (2 if len(self.region.axes) < 3 else 1.5)))
         if (unresolved or size < self.usual) and size + 2 <= most:
             return min(most, round(1.6 * size))
         return None
@@ -224,22 +227,26 @@ class Refiner:
     def stricter(self, roughness: Roughness) -> list[Cell]:
         """Cells for the verifier: more units everywhere, and a finer patch at each singular point."""
         cells = []
+        matters = (roughness.errors > 0.05 * roughness.total) | (roughness.tail > 0.3 * roughness.peak)
         for cell in roughness.space.cells:
-            index, richer = roughness.worst.get(cell), cell.resized(size + 2 for size in cell.sizes)
-            leans: dict[int, int] = {}
-            if index is not None and np.linalg.norm(roughness.errors[index]) > max(
-                0.1 * roughness.total, 1e-11
-            ):
-                slow = (roughness.decay[index] > SLOW_DECAY) & (
-                    roughness.errors[index] > 0.05 * roughness.total
-                )
-                leans = {
-                    a: int(np.sign(x))
-                    for a, x in enumerate(roughness.lean[index])
-                    if slow[a] and abs(x) > 0.85
-                }
-                if not roughness.space.patches[index].piece.whole:
-                    leans = self._corner(cell) if slow.any() else {}
-                    richer = cell.resized(size + 2 + (len(cell.sizes) < 3) for size in cell.sizes)
-            cells += self.graded(richer, leans, 1)
+            index = roughness.worst.get(cell)
+            cut = index is not None and not roughness.space.patches[index].piece.whole
+            richer = cell.resized(size + 2 + (cut and len(cell.sizes) < 3) for size in cell.sizes)
+            cells += self.graded(richer, self._singular(cell, roughness, matters), 1)
         return cells
+
+    def deeper(self, roughness: Roughness) -> list[Cell]:
+        """One more level at the strongest singular points."""
+        strongest = roughness.tail > 0.3 * roughness.peak
+        marks = ((cell, self._singular(cell, roughness, strongest)) for cell in roughness.space.cells)
+        return [child for cell, leans in marks for child in self.graded(cell, leans, 1)]
+
+    def _singular(self, cell: Cell, roughness: Roughness, matters: np.ndarray) -> dict[int, int]:
+        """Which way the cell's singular point lies, if it has one that matters."""
+        index = roughness.worst.get(cell)
+        if index is None:
+            return {}
+        slow = (roughness.decay[index] > 0.7 * SLOW_DECAY) & matters[index] & (roughness.tail[index] > 1e-11)
+        if not roughness.space.patches[index].piece.whole:
+            return self._corner(cell) if slow.any() else {}
+        return {a: int(np.sign(x)) for a, x in enumerate(roughness.lean[index]) if slow[a] and abs(x) > 0.85}

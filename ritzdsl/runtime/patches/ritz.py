@@ -12,8 +12,8 @@ from ritzdsl.runtime.system import Condition
 
 
 class Ritz(Galerkin):
-    def local_terms(self, state: State, rate: float | None, sizes: np.ndarray | None) -> list[Tested]:
-        terms = super().local_terms(state, rate, sizes)
+    def local_terms(self, state: State, rate: float | None) -> list[Tested]:
+        terms = super().local_terms(state, rate)
         if densities := [term.density for term in self.system.energy if term.on]:
             terms.append(self._variation(densities, self._on_parts, state, rate is not None))
         return terms

@@ -25,6 +25,7 @@ class Roughness:
     variation: np.ndarray  # (patches,): the amplitude in all but the level
     spread: np.ndarray  # the error that a singular point in the patch sends through the whole domain
     slip: np.ndarray  # the error of a boundary layer that the patch does not see
+    rounding: float  # of the largest level
     tear: float  # the root mean square jump between patches, were their faces one cut across the domain
 
     @staticmethod
@@ -58,20 +59,33 @@ class Roughness:
         # The square of the energy error; capped, since a point load or a jump in the data has no finite energy.
         spread = 0.3 * primal.clip(0) * share * (units / widths) ** 2
         spread = np.minimum(spread, 0.1 * widths[:, : region.space].max(axis=1, initial=0, keepdims=True))
+        rounding = 3e-16 * float(np.abs(z[:, space.levels] / sizes).max())
         slip, tear = np.zeros(shape), 0.0
         if gaps is not None and gaps.size:
             site = space.surface
             squares = np.nan_to_num(np.mean(gaps**2, axis=0) @ sizes**-2.0, posinf=0)
             across = np.abs(site.normals) @ region.extent
-            tear = float(np.sqrt((squares * site.shared * across) @ site.weights / space.volumes.sum()))
+            # With no diffusion there is no layer that could excuse a condition unmet.
+            counts = site.shared | (len(space.kind.derivatives[-1]) < 2)
+            tear = float(np.sqrt((squares * counts * across) @ site.weights / space.volumes.sum()))
             squares = squares * ~site.shared
             squares = (squares * site.weights / site.stiffness / space.volumes.sum())[:, None]
             side = np.zeros(shape)
             np.add.at(slip, site.owners, squares * site.normals**2)
             np.add.at(side, site.owners, squares * site.normals)
-            lean = np.where((slip > 0.06 * tail * share) & (np.abs(side) > 0.85 * slip), side / (slip + 1e-300), lean)
+            lean = np.where(
+                (slip > 0.06 * tail * share) & (np.abs(side) > 0.85 * slip), side / (slip + 1e-300), lean
+            )
         return Roughness(
-            space, np.sqrt(tail), np.sqrt(before), lean, np.sqrt(variation), spread, np.sqrt(slip), tear
+            space,
+            np.sqrt(tail),
+            np.sqrt(before),
+            lean,
+            np.sqrt(variation),
+            spread,
+            np.sqrt(slip),
+            rounding,
+            tear,
         )
 
     @cached_property
@@ -89,6 +103,11 @@ class Roughness:
     def decay(self) -> np.ndarray:
         """What two more units would leave of the tail."""
         return np.where(self.slip > 3 * self.local, 1.0, self.tail / (self.before + 1e-300))
+
+    @cached_property
+    def peak(self) -> float:
+        """The largest tail, however small its patch."""
+        return float(self.tail.max(initial=0))
 
     @property
     def total(self) -> float:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ritzdsl.runtime.patches.operator import Operator, Rows, State
+from ritzdsl.runtime.patches.operator import Operator, Rows
 from ritzdsl.runtime.patches.space import Space
 
-NEGLIGIBLE = 1e-9  # below this share of the size that its equations suggest, a field is zero or constant
+NEGLIGIBLE = 1e-10  # below this share of the size that other fields suggest, a field is zero or constant
+ROUNDING = 1e-12  # a departure from the mean that is this small a share of it is no departure
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class Moments:
         centred[:, space.levels] -= mean
         return Moments(mean, weights @ centred**2 @ space.shares)
 
+    @property
+    def rounding(self) -> np.ndarray:
+        """The least change that each component can show."""
+        return 1e-15 * np.abs(self.mean)
+
     def blend(self, other: "Moments", share: float) -> "Moments":
         """Over the union of two sets, of which `other`'s is this share."""
         shift = other.mean - self.mean
@@ -39,45 +45,42 @@ class Scales:
 
     same_field: np.ndarray  # (components, components)
     gains: np.ndarray  # (tests, components): a row's size for a component of size 1
-    sources: np.ndarray  # (tests,)
+    symbol: np.ndarray  # (tests, time orders, components, derivatives): the mean slopes
     stiffness: np.ndarray  # (tests,): the signed gain of a component's own even derivatives
-    inertia: np.ndarray  # (tests,): the signed coefficient of its first derivative in time
 
     @staticmethod
-    def of(operator: Operator, equations: Rows, state: State) -> "Scales":
-        system, site = operator.system, equations.site
-        span = system.time[1] - system.time[0] if system.time else 1.0
-        reach = np.array([np.prod(1 / operator.region.extent[list(axes)]) for axes in operator.derivatives])
-        weights, slopes = site.weights / site.weights.sum(), equations.slopes.jets
-        jets = state.jets(site)[:, 0].swapaxes(0, 1).reshape(len(weights), -1, 1)
-        source = equations.values[0] - (slopes.reshape(*slopes.shape[:2], -1) @ jets)[..., 0]
-        typical = np.tensordot(weights, np.abs(slopes), 1) @ reach
+    def of(operator: Operator, equations: Rows, rate: float) -> "Scales":
+        weights = equations.site.weights / equations.site.weights.sum()
+        slopes = equations.slopes.jets[:, np.argsort(operator.tests)]
+        rates = abs(rate) ** np.arange(slopes.shape[2])
+        gains = rates @ (np.tensordot(weights, np.abs(slopes), 1) @ operator.reach)
+        symbol = np.tensordot(weights, slopes, 1)
         signs = np.array([(-1) ** (len(a) // 2) * (len(a) % 2 == 0 < len(a)) for a in operator.derivatives])
-        signed = np.tensordot(weights, slopes[:, :, 0], 1) @ (signs * reach)
-        inertia = np.tensordot(weights, slopes[:, :, 1:2, :, 0].sum(axis=2), 1)
-        by_test = np.argsort(operator.tests)
-        gains = (typical * span ** -np.arange(len(state.z))[:, None]).sum(axis=1)
-        sources = np.nan_to_num(weights @ np.abs(source), posinf=0)
         return Scales(
-            operator.same_field,
-            gains[by_test],
-            sources[by_test],
-            signed[by_test].diagonal(),
-            inertia[by_test].diagonal(),
+            operator.same_field, gains, symbol, (symbol[:, 0] @ (signs * operator.reach)).diagonal()
         )
+
+    def balanced(self) -> np.ndarray:
+        """Sizes, up to a common factor, at which the fields in each equation weigh about the same."""
+        gains = self.gains @ self.same_field
+        rows, columns = np.nonzero(gains)
+        unit = np.eye(len(gains))
+        logs = np.linalg.lstsq(np.hstack([unit[columns], -unit[rows]]), -np.log(gains[rows, columns]))[0]
+        return np.exp(logs[: len(gains)])
 
     def sizes(self, moments: Moments) -> np.ndarray:
         """By component, its whole field's size. An offset does not loosen the tolerance."""
         norm = np.sqrt(self.same_field @ (moments.variance + moments.mean**2))
         spread = 10 * np.sqrt(self.same_field @ moments.variance)
-        size = np.where(spread > NEGLIGIBLE * norm, np.minimum(norm, spread), norm)
         # A field answers to its own equation; a pressure, which is not in its own, to those that hold it.
         own = self.same_field & (self.gains.diagonal() > 0)
         answers = (self.gains > 0) & np.where(own.any(axis=0), own, True)
-        others = self.sources[:, None] + self.gains @ (norm[:, None] * ~self.same_field)
+        others = self.gains @ (norm[:, None] * ~self.same_field)
         gain = self.gains @ self.same_field
         suggested = np.where(answers, others / np.where(answers, gain, 1), np.inf).min(axis=0)
         suggested = (self.same_field * np.where(np.isfinite(suggested), suggested, 0)).max(axis=1)
+        varies = spread > np.maximum(ROUNDING * norm, NEGLIGIBLE * suggested)
+        size = np.where(varies, np.minimum(norm, spread), norm)
         return np.where(norm > NEGLIGIBLE * suggested, size, suggested).clip(1e-150)
 
 

@@ -9,7 +9,7 @@ from ritzdsl.runtime.patches.cells import Cell
 from ritzdsl.runtime.patches.discrete import Discrete, Linearised, Unsuited
 from ritzdsl.runtime.patches.fronts import Factors
 from ritzdsl.runtime.patches.method import Method, values_on
-from ritzdsl.runtime.patches.newton import accelerate
+from ritzdsl.runtime.patches.newton import Correction, accelerate
 from ritzdsl.runtime.patches.operator import State
 from ritzdsl.runtime.patches.roughness import Roughness
 from ritzdsl.runtime.patches.scales import Moments, Scales, weighting
@@ -31,6 +31,7 @@ class Slab:
     z: np.ndarray  # (time orders, 1 + nodes, size)
     error: float  # what the iteration left
     scales: Scales
+    missed: np.ndarray  # (size,): what may have happened before the first node
 
     @property
     def space(self) -> Space:
@@ -57,7 +58,8 @@ class Slab:
         """What lies beyond the tail in time, if it goes on falling as it does."""
         before, tail = np.linalg.norm(self._amplitudes(sizes).reshape(2, 2), axis=1)
         ratio = float(np.clip(np.sqrt(tail / (before + 1e-300)), 0.15, 0.75))
-        return self.time_tail(sizes) * ratio / (1 - ratio)
+        missed = float(np.linalg.norm(self.missed * weighting(self.space, sizes)))
+        return max(self.time_tail(sizes) * ratio / (1 - ratio), 0.2 * missed)
 
     def tails(self, roughness: Roughness, sizes: np.ndarray) -> float:
         return float(
@@ -69,7 +71,7 @@ class Slab:
         """Whether every field that varies in space smooths itself, so that rough errors do not last."""
         operator = self.discrete.operator
         spatial = (operator.time_orders > 0) & (operator.orders[..., 1].max(axis=0) > 0)
-        damped = self.scales.stiffness * self.scales.inertia * self.length > 0
+        damped = self.scales.stiffness * self.scales.symbol[:, 1, :, 0].diagonal() * self.length > 0
         return bool(operator.time_orders.max() == 1 and spatial.any() and damped[spatial].all())
 
     def has_jump(self, roughness: Roughness, narrower_than: float) -> bool:
@@ -90,6 +92,15 @@ class Slab:
         return Tiled.of(self.space, signs * self.stages.to_outputs @ self.z[0])
 
 
+@dataclass
+class Jacobian:
+    discrete: Discrete
+    length: float
+    linearised: Linearised
+    factors: Factors
+    uses: int = 0  # on the latest slab
+
+
 class Stepper:
     """Solves slab after slab, and keeps the factors for as long as they serve."""
 
@@ -99,12 +110,17 @@ class Stepper:
         self.orders = int(self.operator.time_orders.max(initial=1))
         self.last: Slab | None = None  # the latest that was accepted
         self._discrete: tuple[list[Cell], Discrete] | None = None
-        self._kept: tuple[Discrete, float, Linearised, Factors] | None = None
+        self._kept: Jacobian | None = None
 
     def discrete(self, cells: list[Cell]) -> Discrete:
         if self._discrete is None or self._discrete[0] != cells:
             self._discrete = cells, self.method(cells)
         return self._discrete[1]
+
+    @property
+    def keeps_factors(self) -> bool:
+        """Whether a slab of the last one's length and patches would need no new factorisation."""
+        return self._kept is not None
 
     def opening(self, space: Space, time: float) -> np.ndarray:
         """(time orders, size): the values and rates that the next slab starts from."""
@@ -170,48 +186,71 @@ class Stepper:
         else:
             z = self.method.fitted(space, guess, space.scalars(opening[0]))
             z = z[1:] + (opening[0] - z[0]) * dynamic
-        kept = (
-            self._kept
-            if self._kept and self._kept[0] is discrete and abs(self._kept[1] / length - 1) < 1e-6
-            else None
-        )
-        self._kept, error = None, np.inf
-        for _ in range(3):
-            if kept:
-                linearised, factors = kept[2:]
-            else:
-                mean = State(
-                    space,
-                    np.tensordot(stages.weights, rates(z)[:, 1:], (0, 1))[:, None],
-                    np.array([start + length / 2]),
-                )
-                linearised = discrete.linearise(mean, len(times) / length)
-                factors = discrete.factor(linearised.terms, stages.rates / length)
-            calls = []
-
-            def correct(
-                z: np.ndarray, terms: list = linearised.terms, by: Factors = factors, calls: list = calls
-            ) -> np.ndarray:
-                calls.append(None)
-                residual = discrete.residual(terms, State(space, rates(z)[:, 1:], times))
-                return -(stages.from_modes @ by.solve((stages.to_modes @ residual)[..., None])[..., 0]).real
-
-            step, before = correct(z), error
-            sizes = [linearised.scales.sizes(Moments.of(space, vectors)) for vectors in (z, z + step)]
-            used = np.max([floor, *sizes], axis=0)
-            weights = weighting(space, used) / np.sqrt(len(times))
-            z, error = accelerate(correct, z, step, weights, accuracy)
-            # A wild first step inflates the sizes, so the error is judged by those of the iterate itself.
-            error *= float(np.max(used / np.maximum(floor, linearised.scales.sizes(Moments.of(space, z))), initial=1))
-            if error <= accuracy or not (kept or error < min(0.02, 0.1 * before)):
-                break
-            kept = None
-        if error <= max(accuracy, 1e-11) and len(calls) <= 3 + bool(kept):
-            self._kept = discrete, length, linearised, factors
+        z, error, scales = self._iterate(discrete, times, length, rates, z, floor, accuracy)
         full = rates(z)
         full[0, 0] = np.where(dynamic, opening[0], stages.to_start @ z)
+        # An event before the first node shows only as a rate at the start that is not the last slab's.
+        kink = stages.start_derivative @ (full[-2] - full[-2, 0]) / length - opening[-1]
+        highest = np.pad(
+            space.shares @ (self.operator.time_orders == self.orders) > 0, (0, space.size - space.weights)
+        )
+        at_break = np.isclose(start, self.operator.system.time_breaks, rtol=0, atol=1e-6 * abs(length)).any()
+        smooth_start = highest & (self.last is not None and not at_break)
+        missed = kink * smooth_start * abs(length * stages.nodes[0]) ** self.orders
         rooted = error <= max(30 * accuracy, 1e-10)
-        return Slab(discrete, stages, start, length, full, error if rooted else np.inf, linearised.scales)
+        return Slab(discrete, stages, start, length, full, error if rooted else np.inf, scales, missed)
+
+    def _iterate(
+        self,
+        discrete: Discrete,
+        times: np.ndarray,
+        length: float,
+        rates: Correction,
+        z: np.ndarray,
+        floor: np.ndarray,
+        accuracy: float,
+    ) -> tuple[np.ndarray, float, Scales]:
+        """Gives the stages, the relative size of their next correction, and the equations' scales."""
+        space, stages, kept, error = discrete.space, self.stages, self._kept, np.inf
+        reused = kept is not None and kept.discrete is discrete and abs(kept.length / length - 1) < 1e-6
+
+        def correct(z: np.ndarray) -> np.ndarray:
+            assert kept
+            kept.uses += 1
+            residual = discrete.residual(kept.linearised.terms, State(space, rates(z)[:, 1:], times))
+            return -(
+                stages.from_modes @ kept.factors.solve((stages.to_modes @ residual)[..., None])[..., 0]
+            ).real
+
+        def sizes(z: np.ndarray) -> np.ndarray:
+            assert kept
+            moments = Moments.of(space, z)
+            return np.maximum(floor, kept.linearised.scales.sizes(moments).clip(moments.rounding / accuracy))
+
+        for _ in range(3):
+            if not (kept and reused):
+                mean = np.tensordot(stages.weights, rates(z)[:, 1:], (0, 1))[:, None]
+                linearised = discrete.linearise(
+                    State(space, mean, times[None] @ stages.weights), len(times) / length
+                )
+                kept = Jacobian(
+                    discrete, length, linearised, discrete.factor(linearised.terms, stages.rates / length)
+                )
+            kept.uses, before = 0, error
+            step = correct(z)
+            # A field that starts from nothing may take a step or two to show its size.
+            for _ in range(2 * (self.last is None and sizes(z + step).min() < 1e-100)):
+                step = correct(z := z + step)
+            used = np.maximum(sizes(z), sizes(z + step))
+            z, error = accelerate(correct, z, step, weighting(space, used) / np.sqrt(len(times)), accuracy)
+            # A wild first step inflates the sizes, so the error is judged by those of the iterate itself.
+            error *= float(np.max(used / sizes(z), initial=1))
+            if error <= accuracy or not (reused or error < min(0.02, 0.1 * before)):
+                break
+            reused = False
+        assert kept
+        self._kept = kept if error <= max(accuracy, 1e-11) and kept.uses <= 3 + reused else None
+        return z, error, kept.linearised.scales
 
 
 def _times(discrete: Discrete, stages: Stages, start: float, length: float) -> np.ndarray:

@@ -19,6 +19,7 @@ class Stages:
     nodes: np.ndarray
     weights: np.ndarray
     derivative: np.ndarray  # (nodes, 1 + nodes)
+    start_derivative: np.ndarray  # (1 + nodes,)
     to_outputs: np.ndarray  # (1 + nodes, 1 + nodes): the family's outer weights
     to_start: np.ndarray  # (nodes,): the value at 0 of a field that has no initial value
     # The derivative's eigenvalues, one of each conjugate pair, split a slab's Jacobian into steady ones.
@@ -38,4 +39,6 @@ def stages(count: int, seed: int | None) -> Stages:
     upper = rates.imag > 0
     to_start = -to_outputs[-1, 1:] / to_outputs[-1, 0]
     modes = rates[upper], np.linalg.inv(vectors)[upper], 2 * vectors[:, upper]
-    return Stages((points + 1) / 2, weights, derivative, to_outputs, to_start, *modes)
+    return Stages(
+        (points + 1) / 2, weights, derivative, 2 * slopes[0] @ to_outputs, to_outputs, to_start, *modes
+    )

@@ -35,6 +35,7 @@ class Solved:
     roughness: Roughness
     sound: bool  # no condition was left out for want of a slope
     amplification: float = field(default=1.0, kw_only=True)
+    saddle: bool = field(default=False, kw_only=True)  # of an energy that was to be minimised
 
     @staticmethod
     def of(discrete: Discrete, z: np.ndarray, error: float, sizes: np.ndarray) -> "Solved":
@@ -75,7 +76,7 @@ class Steady:
         if self.latest and self.latest.roughness.total > aim:
             self.cells = self.refiner.grown(self.latest.roughness, aim)
         while True:
-            self.method.patient = self.latest is None
+            self.method.patient = self.latest is None and len(self.cells) <= 16
             self.latest = solved = self.solve(self.method, self.cells, 1e-2 * aim, self.latest)
             self.method.patient = False
             self.unknowns = solved.scalars[: len(self.unknowns)].copy()
@@ -102,7 +103,7 @@ class Steady:
             live = len(method.operator.live)
             scalars[:live] = earlier.scalars[:live]
         scalars[: len(self.unknowns)] = self.unknowns
-        newton = Newton(discrete, max(accuracy, 1e-14), earlier.sizes if earlier else None)
+        newton = Newton(discrete, max(accuracy, 1e-14))
         source = earlier.function if earlier and earlier.rooted else self.run.start
         given = [method.fitted(space, values_on(space, source), scalars)[0]] if source else []
         if method is self.method:
@@ -111,9 +112,15 @@ class Steady:
             root = self._root(newton, vectors)
         else:
             root = newton.solve(given[0])
+        downhill = None
+        for tries_left in (3, 2, 1, 0) if method.objective == "ritz" else ():
+            downhill = newton.downhill(root) if root.error < ROOTED else None
+            if downhill is None or not tries_left:
+                break
+            root = newton.solve(newton.relax(root.z + downhill))
         sizes = root.linearised.scales.sizes(Moments.of(space, root.z[None]))
-        solved = Solved.of(discrete, root.z[None], root.error, sizes)
-        return solved if method.structure is None else replace(solved, amplification=newton.amplification(root))
+        solved = replace(Solved.of(discrete, root.z[None], root.error, sizes), saddle=downhill is not None)
+        return replace(solved, amplification=newton.amplification(root)) if method.structure else solved
 
     def _root(self, newton: Newton, vectors: Iterator[np.ndarray]) -> Root:
         """From each start in turn: directly, and then by way of pseudo-time."""
@@ -132,7 +139,7 @@ class Steady:
         assert self.latest
         space, z = self.latest.discrete.space, self.latest.z[0].copy()
         space.scalars(z)[: len(unknowns)] = unknowns
-        root = Newton(self.latest.discrete, 1e-13, self.latest.sizes).solve(z)
+        root = Newton(self.latest.discrete, 1e-13).solve(z)
         return Tiled.of(space, root.z[None]) if root.error < ROOTED else None
 
     def reference(self, accuracy: float) -> Solved:
@@ -153,6 +160,11 @@ class Steady:
         space, count = theirs.discrete.space, len(self.unknowns)
         difference = values_on(space, ours.function) - space.jets(space.interior, theirs.z)[0, ..., 0]
         evidence = self.evidence(ours, theirs, difference[None])
+        # Where a finer patch hardly lowers the tail, each level changes little but all of them may change much.
+        beyond = self._beyond(theirs, accuracy) if theirs.roughness.peak > 0.45 * ours.roughness.peak else 0.0
+        evidence = replace(evidence, errors={name: error + beyond for name, error in evidence.errors.items()})
+        if self.method.objective == "ritz" and ours.saddle:
+            evidence = replace(evidence, doubt=Stop("saddle").diagnosis(self.system.fields[0].name))
         factor = remainder(ours.roughness.total, theirs.roughness.total)
         values = {
             unknown.name: Value(float(value), float(factor * abs(value - other)))
@@ -162,6 +174,22 @@ class Steady:
         return replace(
             evidence, values=values, unknowns=self.unknowns, reference_unknowns=theirs.scalars[:count]
         )
+
+    def _beyond(self, theirs: Solved, accuracy: float) -> float:
+        """What grading for ever toward the strongest singular points would change, from two more levels."""
+        assert self.verifier
+        changes = []
+        for _ in range(2):
+            cells = self.refiner.deeper(theirs.roughness)
+            if len(cells) == len(theirs.discrete.space.cells):
+                return sum(changes)
+            finer = self.solve(self.verifier, cells, accuracy, theirs)
+            space = finer.discrete.space
+            change = values_on(space, theirs.function) - space.jets(space.interior, finer.z)[0, ..., 0]
+            squares = Difference.of(space, change[None], finer.sizes, np.ones(1)).squares
+            changes.append(float(np.sqrt(squares @ finer.sizes**-2.0)))
+            theirs = finer
+        return changes[0] / (1 - min(changes[1] / (changes[0] + 1e-300), 0.999))
 
     def evidence(self, ours: Solved, theirs: Solved, difference: np.ndarray) -> Evidence:
         """For the difference (modes, the verifier's interior points, components); the worst mode counts."""

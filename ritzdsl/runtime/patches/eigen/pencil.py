@@ -48,13 +48,8 @@ class Spectrum:
 
 
 class Pencil:
-    def __init__(self, discrete: Discrete, sizes: np.ndarray | None) -> None:
-        self.discrete, self.space, self.operator, self.sizes = (
-            discrete,
-            discrete.space,
-            discrete.operator,
-            sizes,
-        )
+    def __init__(self, discrete: Discrete) -> None:
+        self.discrete, self.space, self.operator = discrete, discrete.space, discrete.operator
 
     def _rest(self, eigenvalue: float) -> State:
         z = np.zeros((1, 1, self.space.size))
@@ -93,7 +88,7 @@ class Pencil:
 
     @cached_property
     def _huge(self) -> list[Term]:
-        return self.discrete.linearise(self._rest(HUGE), sizes=self.sizes).terms
+        return self.discrete.linearise(self._rest(HUGE)).terms
 
     @cached_property
     def _floating(self) -> list[int]:
@@ -118,7 +113,7 @@ class Pencil:
     def _inverse(self, eigenvalue: float, sense: float) -> tuple[Callable[[np.ndarray], np.ndarray], Scales]:
         """`(A - eigenvalue M)^-1 M`, times `sense`, on vectors (batch, size)."""
         huge, space = self._huge, self.space
-        linearised = self.discrete.linearise(self._rest(eigenvalue), sizes=self.sizes)
+        linearised = self.discrete.linearise(self._rest(eigenvalue))
         factors, masses = self.discrete.factor([*linearised.terms, *self._pins(linearised.scales)]), []
         for term, other in zip(linearised.terms, huge, strict=True):
             jets, scalars = term.slope.jets - other.slope.jets, term.slope.scalars - other.slope.scalars

@@ -187,7 +187,7 @@ def _tangents(solver: Steady) -> Tiled:
     """The derivatives by every unknown: each is the response to a unit in the row that holds it fixed."""
     assert solver.latest
     discrete, count = solver.latest.discrete, len(solver.unknowns)
-    linearised = discrete.linearise(State(discrete.space, solver.latest.z[None]), sizes=solver.latest.sizes)
+    linearised = discrete.linearise(State(discrete.space, solver.latest.z[None]))
     units = np.zeros((count, discrete.space.size))
     discrete.space.scalars(units)[:, :count] = np.eye(count)
     return Tiled.of(discrete.space, discrete.factor(linearised.terms).solve(units.T[None])[0].T)
