@@ -3,7 +3,7 @@
 import math
 from decimal import Decimal
 
-MOST_DIGITS = 15
+ROUND_OFF = 1e-12  # no estimate below this share of a value is believed
 UNCHECKED_DIGITS = 6
 
 
@@ -11,7 +11,7 @@ def supported(value: float, error: float | None) -> str:
     """`value` rounded so that `error` is at most one unit in its last digit."""
     if error is None or not (math.isfinite(value) and math.isfinite(error)):
         return f"{value:.{UNCHECKED_DIGITS}g}"
-    error = max(error, abs(value) * 10.0 ** (1 - MOST_DIGITS))
+    error = max(error, abs(value) * ROUND_OFF)
     if error == 0:
         return "0"
     return rounded(value, math.ceil(math.log10(error) - 1e-12))
@@ -27,6 +27,7 @@ def rounded(value: float, place: int) -> str:
 
 def with_error(value: float, error: float | None, standard_error: float | None = None) -> tuple[str, str]:
     """The value, and the words that follow it. Noise is quoted as usual, to two digits of its size."""
+    error = None if error is None else max(error, abs(value) * ROUND_OFF)
     if standard_error is not None and standard_error > (error or 0):
         return supported(
             value, max(standard_error / 100, error or 0)

@@ -17,7 +17,7 @@ from ritzdsl.results.digits import supported, with_error
         (-1.23456e-9, 1e-12, "-1.235e-9"),
         (3e-12, 1e-9, "0"),
         (0.0, 0.0, "0"),
-        (1 / 3, 0.0, "0.33333333333333"),
+        (1 / 3, 0.0, "0.333333333333"),
         (1 / 3, None, "0.333333"),
         (math.nan, 1.0, "nan"),
     ],
@@ -31,7 +31,7 @@ def test_the_last_digit_is_never_finer_than_the_error(value, error):
     number = Decimal(supported(value, error))
     if number:
         unit = 10.0 ** number.as_tuple().exponent
-        assert error <= 1.001 * unit <= 11 * max(error, 1e-14 * abs(value))
+        assert error <= 1.001 * unit <= 11 * max(error, 1e-12 * abs(value))
         assert abs(float(number) - value) <= 0.6 * unit
 
 
