@@ -53,9 +53,11 @@ class Trainer:
             return Evidence()
         evidence = Evidence(unknowns=self._solver.unknowns)
         self._verified = self._solver.function
-        if not self._stop or self._stop.reason in ("stalled", "too slow", "memory"):
+        if self._only_slow:
             with self._guard():
                 evidence = self._solver.verify(1e-2 * self.aim)
+        if not evidence.errors and self._solver.reached < np.inf and self._only_slow:
+            evidence = self._unchecked(evidence, self._solver.reached)
         if not self._audit.complete:
             self._stop, self.exhausted = Stop("unseen"), True
             evidence = replace(evidence, doubt=self._stop.diagnosis(self.system.fields[0].name))
@@ -69,6 +71,17 @@ class Trainer:
             self._best = function, evidence
         self._errors.append(evidence.error)
         return evidence
+
+    @property
+    def _only_slow(self) -> bool:
+        """Whether the latest solution is one, if not accurate enough."""
+        return not self._stop or self._stop.reason in ("stalled", "too slow", "memory")
+
+    def _unchecked(self, evidence: Evidence, roughness: float) -> Evidence:
+        """With no verifier's word, the roughness is all that can be said of the error."""
+        stop = Stop("interrupted" if self.run.interrupted.is_set() else "unchecked")
+        doubt = (self._stop or stop).diagnosis(self.system.fields[0].name)
+        return replace(evidence, errors={f.name: 2 * roughness for f in self.system.fields}, doubt=doubt)
 
     def tighten(self) -> None:
         """Lower the aim by as much as the last estimate fell short, or give up if that has stopped helping."""

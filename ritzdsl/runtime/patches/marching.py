@@ -52,7 +52,8 @@ class March:
             pacer.march()
         finally:
             if self.function is None or self.timeline.is_filled(pacer.stretches):
-                self.stretches, self.count, self.reached = pacer.stretches, count, aim
+                self.stretches, self.count, self.reached = pacer.stretches, count, pacer.aim
+                self.reached = self.reached if self.timeline.is_filled(pacer.stretches) else np.inf
                 self.function = self.timeline.joined(pacer.stretches, self.run.seed)
 
     def _follow(

@@ -68,7 +68,7 @@ class Steady:
 
     @property
     def reached(self) -> float:
-        return self.latest.roughness.total if self.latest else np.inf
+        return self.latest.roughness.total + self.latest.error if self.latest and self.latest.rooted else np.inf
 
     def fit(self, aim: float) -> None:
         """Grow the network until its roughness is under `aim`."""
@@ -77,6 +77,7 @@ class Steady:
             self.cells = self.refiner.grown(self.latest.roughness, aim)
         while True:
             self.method.patient = self.latest is None and len(self.cells) <= 16
+            began = self.run.seconds
             self.latest = solved = self.solve(self.method, self.cells, 1e-2 * aim, self.latest)
             self.method.patient = False
             self.unknowns = solved.scalars[: len(self.unknowns)].copy()
@@ -85,6 +86,8 @@ class Steady:
             if solved.rooted and total <= aim:
                 return
             where = place(self.system, self.region.axes, solved.roughness.centre)
+            if solved.rooted and self.run.remaining < 3.5 * (self.run.seconds - began):
+                raise Stop("too slow", where)  # while there is still time to verify this one
             if solved.rooted:
                 self.cells = self.refiner.grown(solved.roughness, 0.7 * aim)
             elif (failures := failures + 1) < FAILURES:

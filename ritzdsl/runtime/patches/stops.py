@@ -28,6 +28,11 @@ REASONS = {
         "the solution has a jump, which smooth sub-networks cannot follow",
         "add the diffusion that the physics has, or smooth the initial data",
     ),
+    "unchecked": (
+        "the time ran out before the result could be checked, so its estimate is rough",
+        f"raise --time-limit, or {LOOSER}",
+    ),
+    "interrupted": ("the solve was interrupted, so its estimate is rough", "continue it with --from"),
     "too slow": ("the time limit is too short for this tolerance", f"raise --time-limit, or {LOOSER}"),
     "unmet": (
         "the equations and conditions cannot all be met",
