@@ -6,6 +6,7 @@ from ritzdsl.forms import Forms
 from ritzdsl.forms.jets import columns
 from ritzdsl.forms.probe import HIGH_DIMENSION
 from ritzdsl.plan.model import Decision, Objective, Plan
+from ritzdsl.plan.stated import choose_method
 from ritzdsl.problem.model import Choice, Problem
 
 DEFAULT_TOLERANCE = 1e-6
@@ -19,6 +20,8 @@ def make_plan(problem: Problem, forms: Forms, tolerance: float | None = None) ->
     tolerance, stopping = _tolerance(problem, tolerance)
     stated = [Decision(word, _written(choice), "stated") for word, choice in problem.method.items()]
     decisions = [method, objective, *(d for d in stated if d.what != "objective"), stopping]
+    if solver == "stated":
+        decisions += choose_method(problem, cast(Objective, objective.choice)).decisions
     decisions += _structure(problem, forms)
     return Plan(solver, cast(Objective, objective.choice), tolerance, problem.method, tuple(decisions))
 

@@ -48,6 +48,16 @@ class Region:
         """Along each axis, a distance that rounding cannot hide and that no datum notices."""
         return 1e-13 * self.extent + 1e-14 * np.abs(self.bounds).max(axis=1, initial=0)
 
+    def nudged(self, points: np.ndarray, normals: np.ndarray, shared: np.ndarray, reach: float) -> np.ndarray:
+        """Surface points moved just inside their patch, where data that jump there take the right side.
+
+        Steep boundary data notice the move, so on a flat boundary it is only the last bits, and the verifier's
+        `reach` differs from the solver's.
+        """
+        flat = ~shared & (np.count_nonzero(normals, axis=1) == 1)
+        grain = np.where(flat[:, None], 3e-16 * np.abs(points) + 1e-22 * self.extent, self.grain)
+        return points - reach * normals * (np.abs(normals) * grain).sum(axis=1, keepdims=True)
+
     @property
     def periodic(self) -> tuple[int, ...]:
         return self.domain.periodic if self.domain else ()
