@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ritzdsl.runtime.patches.faces import Traces
 from ritzdsl.runtime.patches.space import Block, Site, Space
 
 
@@ -66,23 +67,27 @@ def residual(space: Space, terms: list[Term], rows: list[np.ndarray]) -> np.ndar
         pulls = by_point @ term.test.jets.reshape(count, values.shape[-1], components * derivatives)
         pulls = pulls.reshape(count, batch * components, derivatives).swapaxes(0, 1)
         for block in site.blocks:
-            local = (pulls[:, block.points] * block.stretch).reshape(batch * components, -1)
-            local = local @ block.table.reshape(-1, block.table.shape[-1])
+            local = block.table.pulled(pulls[:, block.points] * block.stretch)
             total[:, space.offsets[block.patch] : space.offsets[block.patch + 1]] += local.reshape(batch, -1)
-        for side in (1, -1) if site.shared.any() else ():
-            here = site.shared & (site.side == side)
-            space.traces(total)[:, site.trace[here]] += (by_point[here] @ term.test.traces[here]).swapaxes(
-                0, 1
-            )
+        if site.shared.any():
+            on_faces = np.zeros((batch, site.trace.max() + 1, space.kind.traces))
+            for side in (1, -1):
+                here = site.shared & (site.side == side)
+                on_faces[:, site.trace[here]] += (by_point[here] @ term.test.traces[here]).swapaxes(0, 1)
+            space.traces(total)[...] += space.on_faces.pulled(on_faces)
         space.scalars(total)[...] += np.tensordot(values, term.test.scalars, axes=2)
     return total
 
 
-def unknowns(space: Space, index: int, shared: np.ndarray) -> np.ndarray:
-    """The entries of the vector that a patch's block couples; `shared` numbers its face points."""
-    own = [space.levels[index, j] + np.arange(count) for j, count in enumerate(space.counts(index))]
-    traces = space.weights + space.kind.traces * shared[:, None] + np.arange(space.kind.traces)
-    return np.concatenate([*own, traces.ravel(), np.arange(space.size - space.kind.scalars, space.size)])
+def unknowns(space: Space) -> list[np.ndarray]:
+    """For each patch, the entries of the vector that its block couples."""
+    starts = space.weights + space.kind.traces * np.cumsum([0, *space.on_faces.counts])
+    scalars, found = np.arange(space.size - space.kind.scalars, space.size), []
+    for index, sides in enumerate(space.sides):
+        own = [space.levels[index, j] + np.arange(count) for j, count in enumerate(space.counts(index))]
+        traces = [np.arange(starts[number], starts[number + 1]) for number, _ in sides]
+        found.append(np.concatenate([*own, *traces, scalars]))
+    return found
 
 
 def jacobian_block(space: Space, terms: list[Term], index: int, size: int) -> np.ndarray:
@@ -92,50 +97,59 @@ def jacobian_block(space: Space, terms: list[Term], index: int, size: int) -> np
     matrix = np.zeros((terms[0].slope.jets.shape[2], size, size))
     for term in terms:
         if block := term.blocks.get(index):
-            _add_term(matrix, term, block, counts, edges)
+            _add_term(matrix, term, block, space.around[index], counts, edges)
     return matrix
 
 
-def _add_term(matrix: np.ndarray, term: Term, block: Block, counts: list[int], edges: list[int]) -> None:
+def _add_term(
+    matrix: np.ndarray, term: Term, block: Block, faces: Traces, counts: list[int], edges: list[int]
+) -> None:
     points, table, shared = block.points, block.table, block.shared
-    width, scalar_count = term.test.traces.shape[-1], term.test.scalars.shape[-1]
-    traces, scalars = slice(edges[-1], edges[-1] + shared * width), slice(len(matrix[0]) - scalar_count, None)
-    on_faces = slice(points.start, points.start + shared)
-    trace_tests, trace_slopes = term.test.traces[on_faces].swapaxes(1, 2), term.slope.traces[on_faces]
+    scalar_count = term.test.scalars.shape[-1]
+    scalars = slice(len(matrix[0]) - scalar_count, None)
+    traces, on_faces = slice(edges[-1], scalars.start), slice(points.start, points.start + shared)
+    trace_tests = term.test.traces[on_faces].swapaxes(1, 2)
+    trace_slopes = term.slope.traces[on_faces].swapaxes(1, 2)
     scalar_tests, scalar_slopes = term.test.scalars[points], term.slope.scalars[points]
+
+    def by_traces(rows: np.ndarray) -> np.ndarray:
+        """(the traces' unknowns, columns) from (face points, traces, columns)."""
+        return faces.pulled(rows.reshape(shared, -1)).reshape(-1, rows.shape[-1])
 
     tests = {}
     for e, rows in enumerate(term.tested):
         if len(rows):
-            tests[e] = test = (term.test.jets[points, rows, e] * block.stretch) @ table[..., : counts[e]]
-            own = slice(edges[e], edges[e + 1])
+            slopes, own = term.test.jets[points, rows, e] * block.stretch, slice(edges[e], edges[e + 1])
+            test = table.combined(slopes, counts[e])
+            # On a surface most rows hold at some points only.
+            at, which = np.nonzero(slopes.any(axis=-1))
+            everywhere = len(at) == len(test) * term.test.jets.shape[1]
+            tests[e] = (_flat(test), None) if everywhere else (test[at, which], (at, rows[which]))
             if shared:
-                coupling = trace_slopes[:, rows].swapaxes(1, 2) @ test[:shared]
-                matrix[0, own, traces] += coupling.reshape(-1, counts[e]).T
+                matrix[0, own, traces] += by_traces(trace_slopes[..., rows] @ test[:shared]).T
             if scalar_count:
                 matrix[0, own, scalars] += _flat(test).T @ _flat(scalar_slopes[:, rows])
 
     for order, j in zip(*np.nonzero(term.reads.any(axis=0)), strict=True):
-        trial = (term.slope.jets[points, :, order, j] * block.stretch) @ table[..., : counts[j]]
+        trial = table.combined(term.slope.jets[points, :, order, j] * block.stretch, counts[j])
         own = slice(edges[j], edges[j + 1])
-        for e, test in tests.items():
-            rows = term.tested[e]
-            if term.reads[rows, order, j].any():
-                chosen = trial if len(rows) == trial.shape[1] else trial[:, rows]
-                matrix[order, edges[e] : edges[e + 1], own] += _flat(test).T @ _flat(chosen)
+        for e, (test, chosen) in tests.items():
+            if term.reads[term.tested[e], order, j].any():
+                matrix[order, edges[e] : edges[e + 1], own] += test.T @ (
+                    trial[chosen] if chosen else _flat(trial)
+                )
         if shared:
-            matrix[order, traces, own] += _flat(trace_tests @ trial[:shared])
+            matrix[order, traces, own] += by_traces(trace_tests @ trial[:shared])
         if scalar_count:
             matrix[order, scalars, own] += _flat(scalar_tests).T @ _flat(trial)
 
     if shared:
-        places = edges[-1] + np.arange(shared * width).reshape(shared, width)
-        matrix[0, places[:, :, None], places[:, None, :]] += trace_tests @ trace_slopes
+        faces.add_pointwise(matrix[0, traces, traces], trace_tests @ trace_slopes.swapaxes(1, 2))
     if scalar_count:
         matrix[0, scalars, scalars] += _flat(scalar_tests).T @ _flat(scalar_slopes)
     if shared and scalar_count:
-        matrix[0, traces, scalars] += _flat(trace_tests @ scalar_slopes[:shared])
-        matrix[0, scalars, traces] += _flat(trace_slopes.swapaxes(1, 2) @ scalar_tests[:shared]).T
+        matrix[0, traces, scalars] += by_traces(trace_tests @ scalar_slopes[:shared])
+        matrix[0, scalars, traces] += by_traces(trace_slopes @ scalar_tests[:shared]).T
 
 
 def _flat(array: np.ndarray) -> np.ndarray:

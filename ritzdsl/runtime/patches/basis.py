@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.linalg.lapack import dtpqrt, dtrtri
 
 from ritzdsl.geometry import Measure
 from ritzdsl.geometry.measure import box_rule
+from ritzdsl.runtime.patches.tables import Factored, Table
 from ritzdsl.runtime.units import family, sines
 
 Derivatives = tuple[tuple[int, ...], ...]  # each a sorted tuple of axes; the first is (), the value
 
-CHUNK = 128  # points tabulated at once, so that the products stay in cache
+MOST_STORED = 400_000  # entries in a table, past which it is quicker to keep only its factors
 SPARE_UNITS = 4  # a cut patch leaves out each family's roughest outputs, whose rounding it would amplify
 ROUNDING_SHARE = 0.1  # the most of a cut patch's function that may be rounding error
 
@@ -33,23 +35,21 @@ class Basis:
     def __len__(self) -> int:
         return len(self.depth)
 
-    def table(self, points: np.ndarray, derivatives: Derivatives) -> np.ndarray:
-        """(points, derivatives, functions)."""
+    def table(self, points: np.ndarray, derivatives: Derivatives) -> Table:
+        axes = range(len(self.sizes))
+        orders = [tuple(derivative.count(axis) for axis in axes) for derivative in derivatives]
         factors = []
-        for axis, units in enumerate(self.units):
-            order = max(d.count(axis) for d in derivatives)
-            factors.append(family(units, self.seed).table(points[:, axis], order))
-        table = np.empty((len(points), len(derivatives), len(self)))
-        for start in range(0, len(points), CHUNK):
-            rows = slice(start, start + CHUNK)
-            gathered = [
-                factor[:, rows].take(self.products[:, axis], axis=-1) for axis, factor in enumerate(factors)
-            ]
-            for column, derivative in enumerate(derivatives):
-                chosen = (factor[derivative.count(axis)] for axis, factor in enumerate(gathered))
-                products = reduce(np.multiply, chosen) if gathered else np.ones(1)
-                table[rows, column] = products if self.mix is None else products @ self.mix
-        return table
+        for axis, size in enumerate(self.sizes):
+            factor = family(self.units[axis], self.seed).table(points[:, axis], max(o[axis] for o in orders))
+            factors.append(np.ascontiguousarray(factor[..., :size].swapaxes(1, 2)))
+        table = Factored(len(points), factors, orders, self.products, self.mix)
+        return table if len(points) * len(orders) * len(self) > MOST_STORED else table.stored()
+
+    def level_along(self, axes: np.ndarray) -> "Basis":
+        """The products that do not vary along the axes of this mask."""
+        kept = ~self.products[:, axes].any(axis=1)
+        parts = self.products[kept], self.depth[kept], self.shares[kept]
+        return Basis(self.sizes, self.units, self.seed, *parts, int(kept[: self.smooth].sum()))
 
     def tensor(self, coefficients: np.ndarray) -> np.ndarray:
         """Coefficients (..., functions) as a full array (..., *units) over the families' outputs."""
@@ -60,16 +60,16 @@ class Basis:
 
     def restricted(self, part: Measure) -> "Basis":
         """Orthonormal on `part`, in the same order, less the functions that vanish there to rounding."""
-        weighted = self.table(part.points, ((),))[:, 0] * np.sqrt(part.weights / part.weights.sum())[:, None]
+        weighted = self.table(part.points, ((),)).values * np.sqrt(part.weights / part.weights.sum())[:, None]
         rounding = np.full(len(self), 1e-13)  # the tables themselves must keep some digits
         for axis, units in enumerate(self.units if self.seed is not None else ()):
             rounding += sines(units, self.seed).rounding[self.products[:, axis]]
-        triangle = np.linalg.qr(np.vstack([weighted, np.diag(rounding / ROUNDING_SHARE)]), mode="r")
-        mix = np.triu(np.linalg.inv(triangle)) * np.sign(np.diag(triangle))
+        triangle = dtpqrt(0, min(16, len(self)), np.diag(rounding / ROUNDING_SHARE), weighted)[0]
+        mix = dtrtri(triangle)[0] * np.sign(np.diag(triangle))
         kept = np.linalg.norm(rounding[:, None] / ROUNDING_SHARE * mix, axis=0) < 0.5
         mix = mix[:, kept]
         values = weighted @ mix
-        mix = mix @ np.triu(np.linalg.inv(np.linalg.cholesky(values.T @ values).T))
+        mix = mix @ dtrtri(np.linalg.cholesky(values.T @ values).T)[0]
         # Past the first function that is left out, the rest are all as good as the roughest.
         depth = self.depth[kept] - min(self.depth[~kept].max(initial=0), self.depth[0] - 4)
         smooth = max(1, min(int(kept[: self.smooth].sum()), int((depth > 1).sum())))
@@ -104,7 +104,7 @@ def product_basis(sizes: tuple[int, ...], seed: int | None, cut: bool = False) -
 
 
 @lru_cache(maxsize=24)
-def gauss_table(basis: Basis, order: tuple[int, ...], derivatives: Derivatives) -> np.ndarray:
+def gauss_table(basis: Basis, order: tuple[int, ...], derivatives: Derivatives) -> Table:
     """The table on the tensor Gauss rule, which all whole patches of one size share."""
     ones = np.ones(len(order))
     return basis.table(box_rule(-ones, ones, order).points, derivatives)

@@ -125,7 +125,8 @@ class Discrete(ABC):
         """Each row less its trace on faces, and as it is on the boundary."""
         site = rows.site
         values = rows.values.copy()
-        values[:, site.shared] -= self.space.traces(state.z[0])[:, site.trace[site.shared]]
+        traces = self.space.on_faces.at_points(self.space.traces(state.z[0]))
+        values[:, site.shared] -= traces[:, site.trace[site.shared]]
         if rows.slope:
             rows.slope.traces[site.shared] = -np.eye(self.space.kind.traces)
         return Rows(site, values, rows.slope)

@@ -29,11 +29,7 @@ class Elimination:
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        surface = space.surface
-        shared = {b.patch: surface.trace[b.points][: b.shared] for b in surface.blocks}
-        self._entries = [
-            unknowns(space, k, shared.get(k, np.zeros(0, int))) for k in range(len(space.patches))
-        ]
+        self._entries = unknowns(space)
         self._users = np.bincount(np.concatenate(self._entries), minlength=space.size)
         # A pressure's level is free inside any closed set of traces, so only the root can fix it.
         self._users[space.levels[:, list(space.kind.reduced)]] += 1
@@ -105,16 +101,17 @@ class Factors:
         for _ in range(2):
             columns = 1 / (rows @ sizes + 1e-300)
             rows = 1 / (sizes @ columns + 1e-300)
-        top = matrix[:, :n] * rows[:, None]
-        factors = [self._factor(block[:, :n].T, overwrite_a=True)[:2] for block in top]
-        across = top[:, :, n:]
-        if across.size:
-            across = np.stack(
-                [self._solve(*lu, b, trans=1)[0] for lu, b in zip(factors, across, strict=True)]
-            )
+        top = matrix[:, :n, :n] * rows[:, None]
+        factors = [self._factor(block.T, overwrite_a=True)[:2] for block in top]
+        # In LAPACK's order, so that it is solved in place.
+        across = np.empty((len(matrix), matrix.shape[1] - n, n), matrix.dtype).swapaxes(1, 2)
+        np.multiply(matrix[:, :n, n:], rows[:, None], out=across)
+        for rate, lu in enumerate(factors if across.size else ()):
+            across[rate] = self._solve(*lu, across[rate], trans=1, overwrite_b=True)[0]
         down = matrix[:, n:, :n].copy()
         self._steps.append((front.entries[:n], front.entries[n:], rows[:, None], factors, across, down))
-        return matrix[:, n:, n:] - down @ across
+        update = down @ across
+        return np.subtract(matrix[:, n:, n:], update, out=update)
 
     def solve(self, vectors: np.ndarray) -> np.ndarray:
         """The solutions for right sides (rates, size, count). Entries that no patch uses come out 0."""

@@ -76,8 +76,9 @@ class Method:
         if self.structure and self.structure.shared and space.faces:
             site, shared = space.surface, self.structure.shared
             component, column = [j for j, _ in shared], [self.operator.column[axes] for _, axes in shared]
-            first = site.shared & (site.side > 0)
-            space.traces(z)[:, site.trace[first]] = space.jets(site, z)[:, first][..., component, column]
+            first = np.flatnonzero(site.shared & (site.side > 0))
+            jets = space.jets(site, z)[:, first[np.argsort(site.trace[first])]]
+            space.traces(z)[...] = space.on_faces.fitted(jets[..., component, column])
         space.scalars(z)[...] = scalars
         return z
 

@@ -10,6 +10,7 @@ from ritzdsl.geometry import Measure, Piece
 from ritzdsl.geometry.measure import box_rule
 from ritzdsl.runtime.patches.basis import Basis, Derivatives, gauss_table, product_basis
 from ritzdsl.runtime.patches.cells import Cell
+from ritzdsl.runtime.patches.tables import Table
 
 
 @dataclass(eq=False)
@@ -21,7 +22,7 @@ class Patch:
     order: tuple[int, ...]
     seed: int | None
     derivatives: Derivatives
-    _surface: tuple[bytes, np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+    _surface: tuple[bytes, Table, np.ndarray] | None = field(default=None, repr=False)
 
     @cached_property
     def widths(self) -> np.ndarray:
@@ -48,7 +49,7 @@ class Patch:
         return np.array([np.prod(2 / self.widths[list(axes)]) for axes in self.derivatives])
 
     @cached_property
-    def interior(self) -> np.ndarray:
+    def interior(self) -> Table:
         """The table on the piece's own quadrature."""
         if self.piece.whole:
             return gauss_table(self.basis, self.order, self.derivatives)
@@ -57,24 +58,23 @@ class Patch:
     def local(self, points: np.ndarray) -> np.ndarray:
         return 2 * (points - self.piece.low) / self.widths - 1
 
-    def table(self, points: np.ndarray) -> np.ndarray:
+    def table(self, points: np.ndarray) -> Table:
         return self.basis.table(self.local(points), self.derivatives)
 
-    def surface(self, measure: Measure) -> tuple[np.ndarray, np.ndarray]:
+    def surface(self, measure: Measure) -> tuple[Table, np.ndarray]:
         """The table on the patch's surface, and at each point the constant C of |v|^2 there <= C |v|^2 inside."""
         key = measure.points.tobytes()
         if self._surface is None or self._surface[0] != key:
             table = self.table(measure.points)
-            self._surface = key, table, self._trace_constants(measure, table[:, 0])
+            self._surface = key, table, self._trace_constants(measure, table)
         return self._surface[1:]
 
     def project(self, values: np.ndarray) -> np.ndarray:
         """Coefficients (outputs, functions) of values (points, outputs) on the piece's quadrature."""
-        table = self.interior[:, 0]
-        weighted = values.T * self._projection_weights
-        coefficients = weighted @ table
+        table, weights = self.interior, self._projection_weights[:, None]
+        coefficients = table.pulled(values.T[..., None] * weights)
         # One correction, since the quadrature is not quite exact on the roughest functions.
-        return coefficients + (weighted - coefficients @ table.T * self._projection_weights) @ table
+        return coefficients + table.pulled((values.T[..., None] - table.jets(coefficients, 1)) * weights)
 
     @cached_property
     def _projection_weights(self) -> np.ndarray:
@@ -82,11 +82,11 @@ class Patch:
             return self.piece.volume.weights / self.volume
         return gauss_weights(self.order)
 
-    def _trace_constants(self, measure: Measure, values: np.ndarray) -> np.ndarray:
+    def _trace_constants(self, measure: Measure, table: Table) -> np.ndarray:
         assert measure.normals is not None
         if self.piece.whole or not len(measure):
             return np.abs(measure.normals) @ (np.square(self.cell.sizes) / self.widths)
-        weighted = values * np.sqrt(measure.weights / self.volume)[:, None]
+        weighted = table.values * np.sqrt(measure.weights / self.volume)[:, None]
         return np.full(len(measure), np.linalg.eigvalsh(weighted.T @ weighted)[-1])
 
 

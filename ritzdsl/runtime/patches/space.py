@@ -1,7 +1,7 @@
 """A network's layout: its patches, the faces between them, and where each weight lies in one vector.
 
 The vector holds each patch's outer weights, component by component; then the traces, which are the values
-that neighbouring patches must agree on at the points of their common face; then the scalars.
+that neighbouring patches must agree on on their common face; then the scalars.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,18 +13,10 @@ import numpy as np
 from ritzdsl.geometry import Measure
 from ritzdsl.runtime.patches.basis import Derivatives
 from ritzdsl.runtime.patches.cells import Cell
+from ritzdsl.runtime.patches.faces import Face, Traces
 from ritzdsl.runtime.patches.patch import Patch
 from ritzdsl.runtime.patches.region import Region
-
-
-@dataclass(frozen=True, eq=False)
-class Face:
-    """Normals point out of the first patch. The second sees the points moved by `shift`, if periodic."""
-
-    first: Patch
-    second: Patch
-    measure: Measure
-    shift: np.ndarray | float = 0.0
+from ritzdsl.runtime.patches.tables import Table
 
 
 @dataclass(frozen=True)
@@ -33,7 +25,7 @@ class Block:
 
     patch: int
     points: slice
-    table: np.ndarray
+    table: Table
     stretch: np.ndarray
     shared: int = 0
 
@@ -153,7 +145,25 @@ class Space:
 
     @cached_property
     def size(self) -> int:
-        return self.weights + self.kind.traces * sum(len(f.measure) for f in self.faces) + self.kind.scalars
+        return self.weights + self.kind.traces * sum(self.on_faces.counts) + self.kind.scalars
+
+    @cached_property
+    def on_faces(self) -> Traces:
+        return Traces(self.faces)
+
+    @cached_property
+    def sides(self) -> list[list[tuple[int, int]]]:
+        """For each patch, its faces' numbers, each with +1 if it is the first patch there and else -1."""
+        sides: dict[Patch, list[tuple[int, int]]] = {patch: [] for patch in self.patches}
+        for number, face in enumerate(self.faces):
+            sides[face.first].append((number, 1))
+            sides[face.second].append((number, -1))
+        return list(sides.values())
+
+    @cached_property
+    def around(self) -> list[Traces]:
+        """Each patch's own faces."""
+        return [Traces([self.faces[number] for number, _ in sides]) for sides in self.sides]
 
     @cached_property
     def volumes(self) -> np.ndarray:
@@ -165,7 +175,7 @@ class Space:
         return block.reshape(*z.shape[:-1], self.kind.components, -1)
 
     def traces(self, z: np.ndarray) -> np.ndarray:
-        """A view (..., face points, traces)."""
+        """A view (..., the faces' unknowns, traces)."""
         block = z[..., self.weights : self.size - self.kind.scalars]
         return block.reshape(*z.shape[:-1], block.shape[-1] // max(self.kind.traces, 1), self.kind.traces)
 
@@ -201,29 +211,21 @@ class Space:
     @cached_property
     def surface(self) -> Site:
         """Each face twice, once from either side, and the boundary."""
-        sides: dict[Patch, list[tuple[Measure, np.ndarray, int]]] = {patch: [] for patch in self.patches}
-        start = 0
-        for face in self.faces:
-            measure, numbers = face.measure, start + np.arange(len(face.measure))
-            start += len(measure)
-            opposite = Measure(measure.points + face.shift, measure.weights, measure.normals).flipped()
-            sides[face.first].append((measure, numbers, 1))
-            sides[face.second].append((opposite, numbers, -1))
-        for patch, parts in sides.items():
-            parts.append((patch.piece.boundary, np.full(len(patch.piece.boundary), -1), 1))
-        measures = [Measure.join([part[0] for part in parts]) for parts in sides.values()]
-        tables, constants = zip(
-            *(p.surface(m) for p, m in zip(self.patches, measures, strict=True)), strict=True
-        )
-        parts = [part for parts in sides.values() for part in parts]
-        trace = np.concatenate([numbers for _, numbers, _ in parts])
-        side = np.concatenate([np.full(len(measure), sign) for measure, _, sign in parts])
-        return self.site(list(enumerate(measures)), tables, trace, side, np.concatenate(constants))
+        starts = np.cumsum([0, *(len(face.measure) for face in self.faces)])
+        measures, trace, side = [], [], []
+        for patch, sides in zip(self.patches, self.sides, strict=True):
+            parts = [self.faces[number].seen_from(sign) for number, sign in sides] + [patch.piece.boundary]
+            measures.append(Measure.join(parts))
+            trace += [np.arange(*starts[number : number + 2]) for number, _ in sides]
+            trace.append(np.full(len(parts[-1]), -1))
+            side.append(np.repeat([*(sign for _, sign in sides), 1], [len(part) for part in parts]))
+        tables, constants = zip(*map(Patch.surface, self.patches, measures), strict=True)
+        return self.site(list(enumerate(measures)), tables, *map(np.concatenate, (trace, side, constants)))
 
     def site(
         self,
         groups: Sequence[tuple[int, Measure]],
-        tables: Sequence[np.ndarray] | None = None,
+        tables: Sequence[Table] | None = None,
         trace: np.ndarray | None = None,
         side: np.ndarray | None = None,
         stiffness: np.ndarray | None = None,
@@ -239,7 +241,8 @@ class Space:
         normals = np.zeros_like(whole.points) if whole.normals is None else whole.normals
         ones = np.ones(len(whole))
         side, stiffness = (ones if given is None else given for given in (side, stiffness))
-        points = self.kind.region.nudged(whole.points, normals, trace >= 0, 3 if self.kind.seed is None else 1)
+        # A point on a material's edge is moved just inside its own patch, where the data take the right side.
+        points = whole.points - normals * (np.abs(normals) @ self.kind.region.grain)[:, None]
         return Site(points, whole.weights, normals, blocks, trace, side, stiffness)
 
     def jets(self, site: Site, z: np.ndarray) -> np.ndarray:
@@ -247,8 +250,8 @@ class Space:
         lead, shape = z.shape[:-1], (self.kind.components, len(self.kind.derivatives))
         jets = np.empty((*lead, shape[0], len(site.weights), shape[1]))
         for block in site.blocks:
-            count = block.table.shape[-1]
-            values = self.coefficients(z, block.patch).reshape(-1, count) @ block.table.reshape(-1, count).T
+            coefficients = self.coefficients(z, block.patch)
+            values = block.table.jets(coefficients.reshape(-1, coefficients.shape[-1]))
             jets[..., block.points, :] = values.reshape(*lead, shape[0], -1, shape[1]) * block.stretch
         return jets.swapaxes(-2, -3)
 
