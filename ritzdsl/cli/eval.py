@@ -56,7 +56,7 @@ def read_request(arguments: argparse.Namespace) -> Request:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    opened, points, inside, line = while_jax_loads(read_request, arguments)
+    opened, points, inside, line = while_jax_loads(lambda: read_request(arguments))
     columns = opened.solution().tabulate(points, arguments.expr, inside=inside)
     write_out(csv_chunks(dict(zip(opened.program.layout.names, points.T, strict=True)) | columns))
     if outside := np.sum(~inside):

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    opened = while_jax_loads(open_result, arguments)
+    opened = while_jax_loads(lambda: open_result(arguments))
     solution, at = opened.solution(), opened.at
     first, *others = solution.export(arguments.to, grid=arguments.grid, at=at, expressions=arguments.expr)
     out.print(f"wrote {printable(str(first))}" + (f" and its {len(others)} snapshots" if others else ""))

@@ -10,7 +10,6 @@ from importlib import import_module
 from typing import NoReturn
 
 from ritzdsl import __version__
-from ritzdsl.cli import COLLECT_EVERY
 from ritzdsl.errors import RitzError, refusal
 
 # Each is a module here with `configure(parser)` and `run(arguments)`; only the one named is loaded.
@@ -74,7 +73,7 @@ def guarded(command: Callable[[], int]) -> int:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(*COLLECT_EVERY)
+    gc.set_threshold(200_000, 20, 100)  # importing JAX and SymPy makes many objects and little garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may be in any script
     try:

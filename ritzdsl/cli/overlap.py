@@ -1,39 +1,36 @@
 """Doing the half of a command that needs no JAX in a second process, while this one imports JAX."""
 
-import argparse
-import gc
 import os
 import pickle
-import subprocess
+import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn, TypeVar
 
-from ritzdsl.cli import COLLECT_EVERY
-from ritzdsl.errors import RitzError
-
 Result = TypeVar("Result")
 
-# Ctrl-C reaches both processes, and this one does the talking.
-CHILD = f"import signal; signal.signal(signal.SIGINT, signal.SIG_DFL); import {__name__} as m; m.serve()"
 
-
-def while_jax_loads(
-    task: Callable[[argparse.Namespace], Result], arguments: argparse.Namespace, *modules: str
-) -> Result:
-    """`task(arguments)`, while JAX and the `modules` load. A refusal is raised without waiting for them."""
-    if "jax" in sys.modules:
-        return task(arguments)
-    command = [sys.executable, "-P", "-c", CHILD, pickle.dumps((task, arguments)).hex()]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+def while_jax_loads(task: Callable[[], Result], *modules: str) -> Result:
+    """`task()`, while JAX and the `modules` load. A refusal is raised without waiting for them."""
+    # A fork costs nothing, where a fresh interpreter costs half the gain; but only Linux forks safely.
+    if sys.platform != "linux" or "jax" in sys.modules:
+        return task()
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        os.close(reading)
+        reply(task, writing)
+    os.close(writing)
     loading = threading.Thread(target=load, args=("ritzdsl.results.solution", *modules), daemon=True)
     loading.start()
-    # Open files are inherited, so that the task can read a pipe such as /dev/stdin.
-    reply = subprocess.run(command, stdout=subprocess.PIPE, env=environment, close_fds=False, check=True)
-    result = pickle.loads(reply.stdout)
+    with open(reading, "rb") as stream:
+        content = stream.read()
+    if status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
+        raise ChildProcessError(f"the process that read the problem ended with status {status}")
+    result = pickle.loads(content)
     if isinstance(result, Exception):
         raise result
     loading.join()
@@ -46,14 +43,18 @@ def load(*modules: str) -> None:
             import_module(module)
 
 
-def serve() -> NoReturn:
-    gc.set_threshold(*COLLECT_EVERY)
-    task, arguments = pickle.loads(bytes.fromhex(sys.argv[1]))
+def reply(task: Callable[[], object], pipe: int) -> NoReturn:
+    for ending in signal.SIGINT, signal.SIGPIPE:  # end quietly: the first process does the talking
+        signal.signal(ending, signal.SIG_DFL)
     try:
-        result = task(arguments)
-    except (RitzError, MemoryError, OSError) as error:
-        result = error
-    with suppress(BrokenPipeError):
-        pickle.dump(result, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
-        sys.stdout.flush()
-    os._exit(0)
+        try:
+            result = task()
+        except Exception as error:
+            error.add_note(traceback.format_exc())  # a traceback does not survive pickling
+            result = error
+        with open(pipe, "wb") as stream:
+            pickle.dump(result, stream, pickle.HIGHEST_PROTOCOL)
+        os._exit(0)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)

@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    opened = while_jax_loads(open_result, arguments)
+    opened = while_jax_loads(lambda: open_result(arguments))
     solution, at = opened.solution(), opened.at
     name = arguments.folder.resolve().name.removesuffix(".out") + ("_history" if arguments.history else "")
     path = arguments.out or Path(f"{name}.png")

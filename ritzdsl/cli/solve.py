@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     folder = arguments.out or Path(f"{arguments.file.stem}.out")
     cluster.check(arguments)
     check_destination(folder)
-    program = while_jax_loads(build, arguments, "ritzdsl.runtime.patches.driver")
+    program = while_jax_loads(lambda: build(arguments), "ritzdsl.runtime.patches.driver")
     show_diagnostics(RitzError(*program.warnings, file=program.source.file, text=program.source.text))
 
     from ritzdsl.cli.answer import exit_status, show_summary
