@@ -87,7 +87,7 @@ class Basis:
 
 @lru_cache(maxsize=512)
 def product_basis(sizes: tuple[int, ...], seed: int | None, cut: bool = False) -> Basis:
-    """The products inside a ball of roughness. A cut patch has no preferred axes, so its ball is a simplex."""
+    """The products inside a ball of roughness. A cut patch has no preferred axes: its ball is a simplex."""
     power = 1 if cut else 4 if len(sizes) < 3 else 2
     reach = np.array(sizes) - 0.5
     products = np.indices(sizes).reshape(len(sizes), int(np.prod(sizes))).T

@@ -41,7 +41,7 @@ class Face:
 
 @dataclass(frozen=True, eq=False)
 class Traces:
-    """The unknowns of a run of faces. A line has one for each point; a surface has far more points than it needs."""
+    """The unknowns of a run of faces. A line has one at each point; a surface needs far fewer than that."""
 
     faces: list[Face]
 

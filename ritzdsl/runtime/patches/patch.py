@@ -62,7 +62,7 @@ class Patch:
         return self.basis.table(self.local(points), self.derivatives)
 
     def surface(self, measure: Measure) -> tuple[Table, np.ndarray]:
-        """The table on the patch's surface, and at each point the constant C of |v|^2 there <= C |v|^2 inside."""
+        """The table on the surface, and at each point the constant C of |v|^2 there <= C |v|^2 inside."""
         key = measure.points.tobytes()
         if self._surface is None or self._surface[0] != key:
             table = self.table(measure.points)

@@ -189,7 +189,7 @@ class Space:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """(weights, components): each outer weight's square counts this much in its component's mean square."""
+        """(weights, components): what each outer weight's square counts in its component's mean square."""
         components = np.eye(self.kind.components)
         blocks = [np.repeat(components, len(patch.basis), axis=0) * patch.volume for patch in self.patches]
         return np.vstack(blocks) / self.volumes.sum()
@@ -241,8 +241,9 @@ class Space:
         normals = np.zeros_like(whole.points) if whole.normals is None else whole.normals
         ones = np.ones(len(whole))
         side, stiffness = (ones if given is None else given for given in (side, stiffness))
-        # A point on a material's edge is moved just inside its own patch, where the data take the right side.
-        points = whole.points - normals * (np.abs(normals) @ self.kind.region.grain)[:, None]
+        points = self.kind.region.nudged(
+            whole.points, normals, trace >= 0, 3 if self.kind.seed is None else 1
+        )
         return Site(points, whole.weights, normals, blocks, trace, side, stiffness)
 
     def jets(self, site: Site, z: np.ndarray) -> np.ndarray:

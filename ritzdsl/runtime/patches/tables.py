@@ -22,7 +22,7 @@ class Stored:
         return self.entries[:, 0]
 
     def jets(self, coefficients: np.ndarray, count: int | None = None) -> np.ndarray:
-        """(batch, points, derivatives) from (batch, functions). `count` keeps the leading derivatives only."""
+        """(batch, points, derivatives) from (batch, functions). `count` keeps the leading derivatives."""
         entries = self.entries[:, :count]
         flat = coefficients @ entries.reshape(-1, entries.shape[-1]).T
         return flat.reshape(len(coefficients), *entries.shape[:2])
@@ -39,7 +39,7 @@ class Stored:
 
 @dataclass(frozen=True, eq=False)
 class Factored:
-    """The same, from each axis's own table. It takes far less memory, and so less time, when there are many."""
+    """The same, from each axis's own table. It takes far less memory, and so less time, if there are many."""
 
     points: int
     factors: list[np.ndarray]  # for each axis, (orders, outputs, points)
