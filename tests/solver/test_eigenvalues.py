@@ -17,6 +17,10 @@ SPECTRA = {
     "not symmetric": (f"{LINE}; equation -u_xx + 6 * u_x = E * u; on boundary: u = 0", [10, 13]),
     "far below": (f"{LINE}; equation -u_xx = E * u; on x = 0: u = 0; on rest: u_x = 200 * u", [-4e4]),
     "buckling": (f"{LINE}; equation u_xxxx + E * u_xx = 0; on boundary: u = 0, u_xx = 0", [1, 4]),
+    "lowest at a short wave": (
+        f"{LINE}; equation u_xxxx + 800 * u_xx = E * u; on boundary: u = 0, u_xx = 0",
+        [n**4 - 800 * n**2 for n in (20, 19, 21)],
+    ),
     "no least potential": (
         "domain r in [0, 90]; field u; equation -u_rr / 2 - u / r = E * u; on boundary: u = 0",
         [-1 / 2, -1 / 8, -1 / 18],

@@ -92,6 +92,20 @@ def test_noise_that_hides_a_field_shows_in_its_error(fit):
     assert outcome.true_errors["q"] < 4 * outcome.field_errors["q"] < 4
 
 
+def test_a_ripple_too_fine_for_the_series_shows_in_the_error(fit):
+    x, spec = np.linspace(0, 1, 101), REACTION.replace("cos(2 * x)", "ripple")
+    solution = fit(
+        f"{spec}; let ripple = 1 + x + sin(60 * x) / 50; exact q = ripple; tolerance 1e-2", x=x, u=exp(x)
+    )
+    assert solution.outcome.true_errors["q"] < solution.outcome.field_errors["q"]
+
+
+def test_a_constraint_on_the_unknowns_is_explained(fit):
+    spec = f"{ROD}; unknown a = 1; unknown b = 1; constraint a + b = 5; equation -u_xx = a + b * x"
+    solution = fit(f"{spec}; on boundary: u = 0", x=X, u=X * (1 - X))
+    assert "`let`" in solution.outcome.diagnosis.remedy
+
+
 @pytest.mark.parametrize("level", [0, 1])
 def test_a_conductivity_needs_one_reading_of_itself(fit, tmp_path, level):
     """With `u` fixed at both ends, adding a multiple of `1 / u_x` to `k` changes nothing."""

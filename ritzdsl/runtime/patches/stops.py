@@ -67,6 +67,10 @@ REASONS = {
         "the best fit that was found misses much of the data, so a better one may lie elsewhere",
         "give nearer first guesses, and check the equations and the data's units",
     ),
+    "tied": (
+        "a `constraint` acts only on what is being fitted to the data",
+        "write one unknown in terms of the others with `let`, or give the known value as a row of data",
+    ),
     "no fit": ("the fit to the data did not settle", "give a better first guess, or more data"),
 }
 

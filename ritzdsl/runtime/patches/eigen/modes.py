@@ -6,6 +6,7 @@ higher, so that none is skipped, and the rest of a repeated eigenvalue is resolv
 
 import math
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ritzdsl.runtime.patches.cells import Cell, split_at
 from ritzdsl.runtime.patches.comparison import remainder
 from ritzdsl.runtime.patches.eigen.pencil import Outlook, Pencil, Spectrum
 from ritzdsl.runtime.patches.eigen.shapes import ModeShapes
-from ritzdsl.runtime.patches.method import Method, values_on
+from ritzdsl.runtime.patches.method import Method, OutOfTime, values_on
 from ritzdsl.runtime.patches.operator import State
 from ritzdsl.runtime.patches.refinement import Refiner
 from ritzdsl.runtime.patches.roughness import Roughness
@@ -53,7 +54,7 @@ class Modes(Steady):
 
     def solve(self, method: Method, cells: list[Cell], accuracy: float, earlier: Solved | None) -> Found:
         discrete, accuracy = method(cells), max(accuracy, 1e-14)
-        space, pencil = discrete.space, Pencil(discrete, earlier.sizes if earlier else None)
+        space, pencil = discrete.space, Pencil(discrete)
         outlook = self.outlook = self.outlook or pencil.outlook
         block = np.random.default_rng([self.run.seed, method is self.method]).normal(
             size=(self.carried, space.size)
@@ -104,8 +105,19 @@ class Modes(Steady):
         return accuracy / np.maximum(0.01 * gaps, accuracy)
 
     def verify(self, accuracy: float) -> Evidence:
-        ours, theirs = self.latest, self.reference(accuracy)
-        assert isinstance(ours, Found) and isinstance(theirs, Found) and self.outlook
+        ours = self.latest
+        assert isinstance(ours, Found) and self.outlook
+        names = [f"{self.system.unknowns[0].name}[{k + 1}]" for k in range(self.count)]
+        found = dict(zip(names, (self.outlook.sense * ours.levels.real).tolist(), strict=True))
+        try:
+            theirs = self.reference(accuracy)
+        except OutOfTime:
+            return Evidence(unknowns=self.unknowns, values={name: Value(x) for name, x in found.items()})
+        assert isinstance(theirs, Found)
+        return self._compared(ours, theirs, found)
+
+    def _compared(self, ours: Found, theirs: Found, found: dict[str, float]) -> Evidence:
+        assert self.outlook
         space, spread, sense = theirs.discrete.space, theirs.spectrum.spread, self.outlook.sense
         tolerance = self.run.tolerance or DEFAULT_TOLERANCE
         shapes, values = ModeShapes(space, self.copies == 2), values_on(space, ours.function)
@@ -124,7 +136,6 @@ class Modes(Steady):
         evidence = self.evidence(ours, theirs, values - shapes.values(z))
 
         name, factor = self.system.unknowns[0].name, remainder(ours.roughness.total, theirs.roughness.total)
-        names = [f"{name}[{k + 1}]" for k in range(self.count)]
         unreal = np.abs(ours.levels.imag)
         errors = factor * moved + unreal + 1e-13 * (spread + np.abs(ours.levels))
         zero = np.abs(theirs.levels) < np.minimum(10 * errors, ZERO * spread)
@@ -133,10 +144,9 @@ class Modes(Steady):
         return replace(
             evidence,
             values={
-                name: Value(float(sense * level.real), float(error))
-                for name, level, error in zip(names, ours.levels, errors, strict=True)
+                key: Value(x, float(error)) for (key, x), error in zip(found.items(), errors, strict=True)
             },
-            sizes=dict.fromkeys(np.array(names)[zero].tolist(), spread),
+            sizes=dict.fromkeys(compress(found, zero), spread),
             unknowns=self.unknowns,
             reference_unknowns=theirs.scalars[:1],
             doubt=self.final.diagnosis(name) if self.final else evidence.doubt,

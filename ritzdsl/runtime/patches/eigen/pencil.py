@@ -17,6 +17,7 @@ from ritzdsl.runtime.system import Jet, Pointwise
 
 HUGE = 2.0**150  # at this eigenvalue a row's slope is its mass times it, to the last digit
 RESTARTS = 14
+WAVES = np.append(0, 2.0 ** np.arange(-5, 11))  # relative to the wavenumber that the patches hold
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Outlook:
 
     sense: float  # -1 where the eigenvalues fall without end
     bounded: bool  # False where the weight changes sign, so that they run off both ways
-    least: float  # the level of the lowest potential
+    least: float  # the lowest level that any wave would have, were the coefficients frozen at any point
     stiffest: float  # the level of the fastest variation that the patches or the conditions hold
 
 
@@ -79,12 +80,12 @@ class Pencil:
         wavenumber = 2 * max(np.max(largest.cell.sizes / largest.widths), feeding.max(initial=0))
 
         stiffness, mass = self._slopes(self.discrete.equations, space.interior)
+        wavenumbers = wavenumber * WAVES[:, None]
         if not mass.any():
-            pulls = [(part * wavenumber**orders).sum(axis=-1) for part in (held, carried)]
-            return _outlook(*pulls, held[..., 0], carried[..., 0])
+            return _outlook(*(part @ (wavenumbers**orders).T for part in (held, carried)))
         pure = np.array([len(set(axes)) < 2 and len(axes) % 2 == 0 for axes in operator.derivatives])
-        wave = pure * (-1.0) ** (orders // 2) * wavenumber**orders
-        return _outlook(stiffness @ (wave * (orders > 0)), mass @ wave, stiffness[..., 0], mass[..., 0])
+        waves = (pure * (-1.0) ** (orders // 2) * wavenumbers**orders).T
+        return _outlook(stiffness @ waves, mass @ waves)
 
     @cached_property
     def _huge(self) -> list[Term]:
@@ -174,15 +175,17 @@ class Pencil:
         return found
 
 
-def _outlook(stiff: np.ndarray, heavy: np.ndarray, potential: np.ndarray, weight: np.ndarray) -> Outlook:
-    """From (points, rows, components): the stiffness and mass of a short wave, and of a constant."""
+def _outlook(stiff: np.ndarray, heavy: np.ndarray) -> Outlook:
+    """From (points, rows, components, waves): the stiffness and the mass of each of the WAVES."""
     massive = np.abs(heavy) > 1e-6 * np.abs(heavy).max(axis=0, initial=0)
-    own = np.where(stiff != 0, stiff, np.abs(stiff).max(axis=-1, keepdims=True, initial=0) * np.sign(heavy))
-    ratios = own[massive] / heavy[massive]
-    if not ratios.any():
-        return Outlook(1.0, True, 0.0, 1.0)
-    falling = np.mean(ratios < 0)
-    sense, weighted = -1.0 if falling == 1 else 1.0, massive & (weight != 0)
-    least = (sense * potential[weighted] / weight[weighted]).min(initial=np.inf)
-    stiffest = float(np.median(np.abs(ratios[ratios != 0])))
-    return Outlook(sense, falling in (0, 1), float(least) if np.isfinite(least) else 0.0, stiffest)
+    levels = np.where(massive, stiff / np.where(massive, heavy, 1), np.nan)
+    constant = np.nan_to_num(levels[..., 0])
+    usual, shortest = (levels[..., k] - constant for k in (int(np.argmax(WAVES == 1)), -1))
+    signs = np.sign(shortest[np.abs(shortest) > 0])
+    if not len(signs):  # the eigenvalue multiplies a field in another's equation
+        gains = np.abs(stiff[..., WAVES == 1]).max(axis=2, keepdims=True, initial=0)
+        ratios = (gains / np.abs(heavy[..., :1]))[massive[..., :1]]
+        return Outlook(1.0, True, 0.0, float(np.median(ratios)) if ratios.any() else 1.0)
+    sense = -1.0 if (signs < 0).all() else 1.0
+    stiffest = float(np.median(np.abs(usual[np.abs(usual) > 0])))
+    return Outlook(sense, bool((signs == sense).all()), float(np.nanmin(sense * levels)), stiffest)

@@ -74,6 +74,7 @@ class Filled:
                     tests=tuple(map(place, e.tests)),
                     flux=e.flux and new(e.flux),
                     moment=e.moment and new(e.moment),
+                    source=e.source and new(e.source),
                 )
                 for e in stated.equations
             ),

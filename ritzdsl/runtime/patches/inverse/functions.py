@@ -50,7 +50,7 @@ class FunctionFit(NumberFit):
             self.trial = self._first()
             self._grow(math.ceil(math.log(min(self.tolerance, 0.1) / 100) / math.log(CAUTIOUS.ratio)))
         self._descend(0.3 * aim, finest)
-        while self._tail_is_felt() and self._grow(self.degree + max(4, self.degree // 2)):
+        while self._is_too_short() and self._grow(self.degree + max(4, self.degree // 2)):
             self._descend(0.3 * aim, finest)
 
     def _first(self) -> Trial:
@@ -144,17 +144,25 @@ class FunctionFit(NumberFit):
                 return max(0.3 * caution, 1e-3) if share == 1 else min(3 * caution, 0.5)
         return None
 
-    def _tail(self, unknowns: np.ndarray) -> np.ndarray:
-        """The weights of the two highest degrees."""
-        tail = np.zeros(len(unknowns), bool)
-        for series in self.trials.filled.series:
-            tail[series.places] = series.degrees > max(0, series.degree - 2)
-        return unknowns * tail
+    def _left_out(self, trial: Trial, smoothing: Smoothing, least: np.ndarray | float = 0.0) -> np.ndarray:
+        """What lies past each series, placed on its two highest degrees: as much again as those hold, and
+        as much as it would take to explain a residual that is too smooth to be noise."""
+        found = np.zeros(len(trial.unknowns))
+        unexplained = max(trial.misfit - trial.aim, 0) * self.readings.is_smooth(trial.residual)
+        for gap, series in zip(self.gaps, self.trials.filled.series, strict=True):
+            tail = series.first + np.flatnonzero(series.degrees > max(0, series.degree - 2))
+            found[tail] = (np.abs(trial.unknowns) + least)[tail]
+            if gap.where == "everywhere" and (gains := smoothing.gains[tail]).any():
+                found[tail] += unexplained / np.median(gains[gains > 0]) / math.sqrt(len(tail))
+        return found
 
-    def _tail_is_felt(self) -> bool:
+    def _is_too_short(self) -> bool:
         assert self.trial
-        unknowns = self.trial.unknowns
-        return bool(np.linalg.norm(self._tail(unknowns) / self._typical(unknowns)) > 0.05 * self.tolerance)
+        if (smoothing := self._smoothing(self.trial)) is None:
+            return False
+        return bool(
+            np.linalg.norm(self._left_out(self.trial, smoothing) / smoothing.typical) > 0.05 * self.tolerance
+        )
 
     def _uncertainty(self, trial: Trial, residual: np.ndarray, numerical: float) -> Uncertainty | None:
         if (smoothing := self._smoothing(trial)) is None or self.slopes is None:
@@ -164,7 +172,7 @@ class FunctionFit(NumberFit):
             max(fitted.ratio, CAUTIOUS.ratio), max(fitted.amplitude, CAUTIOUS.amplitude), fitted.noise
         )
         step, scatter = smoothing.posterior(prior, trial.unknowns, residual)
-        beyond = self._tail(np.abs(trial.unknowns) + prior.ratio * smoothing.widths(prior))
+        beyond = self._left_out(trial, smoothing, prior.ratio * smoothing.widths(prior))
         scatter = np.vstack([scatter, np.diag(beyond)[beyond > 0]])
         self.noisy = fitted.noise > 10 * numerical
         return Uncertainty(

@@ -17,6 +17,7 @@ from ritzdsl.runtime.patches.inverse.gaps import Gap
 from ritzdsl.runtime.patches.inverse.readings import Readings
 from ritzdsl.runtime.patches.inverse.search import Search
 from ritzdsl.runtime.patches.inverse.trials import Slopes, Trial, Trials
+from ritzdsl.runtime.patches.method import OutOfTime
 from ritzdsl.runtime.patches.stops import Stop
 from ritzdsl.runtime.patches.tiles import Tile, Tiled
 from ritzdsl.runtime.system import System
@@ -82,11 +83,20 @@ class NumberFit:
         if self.final:
             raise self.final
         try:
+            self._check_constraints()
             self._fit(aim)
         finally:
             self._publish(self.trial or self.trials.best, aim)
         if self.trial and self.trial.trouble:
             raise self.trial.trouble
+
+    def _check_constraints(self) -> None:
+        """Each must act on a field that is solved for, since the trials set everything else."""
+        system, operator = self.trials.filled.system, self.trials.method.operator
+        for constraint in system.constraints:
+            read = [index - len(system.unknowns) for index in operator.scalars_of([constraint])]
+            if not operator.jets_of(system.functionals[k].integrand for k in read if k >= 0):
+                raise Stop("tied")
 
     def _fit(self, aim: float) -> None:
         start = self._at(aim, (self.trial or self._searched(max(aim, COARSE), thorough=True)).unknowns)
@@ -124,15 +134,19 @@ class NumberFit:
             self.function = Tiled.seeded([nothing], self.run.seed, self.system.domain)
 
     def verify(self, accuracy: float) -> Evidence:
-        trial, readings = self.trial, self.readings
-        guessed = {
-            u.name: Value(float(x))
-            for u, x in zip(self.system.unknowns, self.unknowns, strict=True)
-            if u.shown
-        }
-        forward = trial.solver.verify(1e-2 * trial.aim) if trial else Evidence()
-        if trial is None or forward.reference is None:
-            return Evidence(unknowns=self.unknowns, values=guessed)
+        unknowns = zip(self.system.unknowns, self.unknowns.tolist(), strict=True)
+        unchecked = Evidence(
+            unknowns=self.unknowns, values={u.name: Value(x) for u, x in unknowns if u.shown}
+        )
+        try:
+            return self._checked(self.trial, unchecked) if self.trial else unchecked
+        except OutOfTime:
+            return unchecked
+
+    def _checked(self, trial: Trial, unchecked: Evidence) -> Evidence:
+        readings, forward = self.readings, trial.solver.verify(1e-2 * trial.aim)
+        if forward.reference is None:
+            return unchecked
         theirs = self.trials.sample(forward.reference, trial.unknowns[None])[0]
         numerical = float(np.linalg.norm(readings.measured(theirs - trial.samples))) + 1e-15
         if not len(trial.unknowns):
@@ -141,14 +155,12 @@ class NumberFit:
             return replace(forward, doubt=self._doubt() or forward.doubt)
         found = self._uncertainty(trial, readings.residual(theirs), numerical)
         if found is None:
-            return Evidence(
-                unknowns=self.unknowns, values=guessed, doubt=Stop("no fit").diagnosis(self._name(0))
-            )
+            return replace(unchecked, doubt=Stop("no fit").diagnosis(self._name(0)))
 
         poor = readings.is_poor(trial.residual) and not found.doubt
         self.final = Stop("poor fit", field=self._name(0)) if poor else found.doubt
         shifts = np.vstack([1.5 * found.step, found.scatter])
-        errors, values, sizes = np.linalg.norm(shifts, axis=0), guessed, {}
+        errors, values, sizes = np.linalg.norm(shifts, axis=0), dict(unchecked.values), {}
         for k, unknown in enumerate(self.system.unknowns):
             if unknown.shown and not found.doubt:
                 standard = None if found.standard_errors is None else float(found.standard_errors[k])

@@ -42,10 +42,13 @@ class Readings:
             variances[group] = np.mean(residual[group] ** 2) * self.count / (self.count - fitted)
         return variances
 
+    def is_smooth(self, residual: np.ndarray) -> bool:
+        """Whether neighbours are more alike than chance would make them."""
+        return bool(self._likeness(residual) > max(0.1, 1.5 / np.sqrt(self.count)))
+
     def is_noise(self, residual: np.ndarray) -> bool:
         """Whether a residual is small, and unlike its neighbours, so that no smooth change would help."""
-        smooth = self._likeness(residual) > max(0.1, 1.5 / np.sqrt(self.count))
-        return self.count >= 20 and self._unexplained(residual) < 0.05 and not smooth
+        return self.count >= 20 and self._unexplained(residual) < 0.05 and not self.is_smooth(residual)
 
     def is_poor(self, residual: np.ndarray) -> bool:
         """Whether a fit misses so much that a better one may well lie elsewhere."""

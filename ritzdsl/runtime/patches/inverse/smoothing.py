@@ -27,6 +27,12 @@ class Smoothing:
         self.slopes, self.typical, self.degrees = slopes, typical, degrees
         self._range, self._triangle = np.linalg.qr(slopes)
 
+    @property
+    def gains(self) -> np.ndarray:
+        """Each weight's effect on the data, less what those before it could mimic."""
+        diagonal = np.abs(self._triangle.diagonal())
+        return np.pad(diagonal, (0, len(self.typical) - len(diagonal)))
+
     def widths(self, prior: Prior) -> np.ndarray:
         return self.typical * np.where(self.degrees > 0, prior.amplitude * prior.ratio**self.degrees, LOOSE)
 
