@@ -31,6 +31,7 @@ class Trainer:
         self._best: tuple[Tiled, Evidence] | None = None
         self._verified: Tiled | None = None
         self._errors: list[float] = []
+        self._per_roughness = 2.0  # the estimate over the roughness, as last verified
         self._solver: Solver | None = None
         self._audit = audit(system)
 
@@ -56,6 +57,8 @@ class Trainer:
         if self._only_slow:
             with self._guard():
                 evidence = self._solver.verify(1e-2 * self.aim)
+        if evidence.error < np.inf and 0 < self._solver.reached < np.inf:
+            self._per_roughness = max(2.0, evidence.error / self._solver.reached)
         if not evidence.errors and self._solver.reached < np.inf and self._only_slow:
             evidence = self._unchecked(evidence, self._solver.reached)
         if not self._audit.complete:
@@ -81,7 +84,7 @@ class Trainer:
         """With no verifier's word, the roughness is all that can be said of the error."""
         stop = Stop("interrupted" if self.run.interrupted.is_set() else "unchecked")
         doubt = (self._stop or stop).diagnosis(self.system.fields[0].name)
-        return replace(evidence, errors={f.name: 2 * roughness for f in self.system.fields}, doubt=doubt)
+        return replace(evidence, errors={f.name: self._per_roughness * roughness for f in self.system.fields}, doubt=doubt)
 
     def tighten(self) -> None:
         """Lower the aim by as much as the last estimate fell short, or give up if that has stopped helping."""
@@ -92,7 +95,7 @@ class Trainer:
         if fruitless or self.aim <= LOWEST_AIM:
             self._stop, self.exhausted = Stop("stalled", self._best[1].where if self._best else ""), True
         reached = self._solver.reached if self._solver else self.aim
-        shortfall = float(np.clip(0.7 * self.tolerance / (MARGIN * errors[-1] + 1e-300), 1e-3, 0.4))
+        shortfall = float(np.clip(0.7 * self.tolerance / (MARGIN * errors[-1] + 1e-300), 1e-3, 0.6))
         self.aim = max(LOWEST_AIM, min(self.aim, reached) * shortfall)
 
     @property

@@ -138,6 +138,9 @@ class Pacer:
         self.stretches.append(Stretch(self.time, slab.length, self.cells, slab.function(), tails, singular))
         self.stepper.last, self.latest = slab, attempt
         self.time += slab.length
+        if self.region.space and not slab.diffuses and change > 1:
+            # A longer slab would damp the fastest waves, find the rest smoother, and lengthen again.
+            change = max(1.0, change * 0.02 ** (1 / (len(slab.stages.nodes) - 1)))
         change = 2.0 if singular else change
         self.length *= 1 if self.stepper.keeps_factors and 0.9 < change < 1.25 else change
         if not self.trouble and self.region.axes:
