@@ -185,7 +185,7 @@ class Growth(Training):
         sample = self.sample(model.weight_count + 2 * axes)
         trial = self._trained(balanced(model, sample), sample, patience=3)
         if self.enough < trial.misfit < 0.7 * base.misfit:
-            modulated = self._trained(self._modulated(trial.model), sample, patience=2)
+            modulated = self._trained(balanced(self._modulated(trial.model), sample), sample, patience=3)
             trial = modulated if modulated.misfit < 0.4 * trial.misfit else trial
         before = base.misfit
         while self.enough < trial.misfit < before / 4:
@@ -217,6 +217,8 @@ class Growth(Training):
             assert isinstance(block, Trained)
             if isinstance(block, Composite):
                 members = union(later, singles(every >= 0, 2))
+                # What the sum has learned of time and parameters was a stand-in for the factor.
+                block = replace(block, inner=block.inner * (every < self.system.dimension)[:, None])
             else:
                 members = union(later, complete(every >= 0, 70, 3))
                 members = members[np.count_nonzero(members, axis=1) != 1]

@@ -1,6 +1,5 @@
 """A system's functions at a model, in JAX, for objectives that `jax.grad` can differentiate."""
 
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -10,7 +9,8 @@ import numpy as np
 from ritzdsl.runtime.highdim.energy import nitsche_penalty
 from ritzdsl.runtime.highdim.network import SparseNetwork
 from ritzdsl.runtime.highdim.sampling import Batch, residual_functions
-from ritzdsl.runtime.system import Jet, Laplacian, Pointwise, Slot, System
+from ritzdsl.runtime.objective import jets_of
+from ritzdsl.runtime.system import Jet, Pointwise, System
 
 
 def at_points(
@@ -23,7 +23,7 @@ def at_points(
     """(points, rows)."""
     slots = system.slots([function])
     bound, scalars = system.bind(function, slots), jnp.full(system.scalar_count, eigenvalue)
-    jets = _jets(model, slots, system.dimension)
+    jets = jets_of(model, slots, system.dimension)
     return jax.vmap(lambda x, normal: bound(x, jets(x), normal, scalars))(batch.cloud.points, batch.normals)
 
 
@@ -45,7 +45,7 @@ def nitsche(system: System, condition: Pointwise, model: SparseNetwork, batch: B
     """(points,): the energy density that imposes a condition on the value."""
     slots = (Jet(0), *(Jet(0, (axis,)) for axis in range(system.dimension)))
     densities = [system.bind(term.density, slots) for term in system.energy if term.on is None]
-    row, jets = system.bind(condition, slots), _jets(model, slots, system.dimension)
+    row, jets = system.bind(condition, slots), jets_of(model, slots, system.dimension)
 
     def density(x: Any, normal: Any, penalty: Any) -> jax.Array:
         across, state = jnp.append(0.0, normal), jets(x)
@@ -55,28 +55,3 @@ def nitsche(system: System, condition: Pointwise, model: SparseNetwork, batch: B
         return (penalty * conductivity * miss / slope[0] / 2 - flux) * miss / slope[0]
 
     return jax.vmap(density)(batch.cloud.points, batch.normals, nitsche_penalty(model, batch.normals))
-
-
-def _jets(model: SparseNetwork, slots: tuple[Slot, ...], space: int) -> Callable[[jax.Array], jax.Array]:
-    def derivative(point: jax.Array, axes: Any) -> jax.Array:
-        if not len(axes):
-            return model(point)
-        direction = jax.nn.one_hot(axes[0], len(point), dtype=point.dtype)
-        return jax.jvp(lambda x: derivative(x, axes[1:]), (point,), (direction,))[1]
-
-    def jets(point: jax.Array) -> jax.Array:
-        found: dict[Slot, jax.Array] = {}
-        plain = [slot for slot in slots if isinstance(slot, Jet)]
-        for order in {len(slot.axes) for slot in plain}:  # all of one order share one trace
-            alike = [slot for slot in plain if len(slot.axes) == order]
-            values = jax.vmap(derivative, (None, 0))(
-                point, np.array([slot.axes for slot in alike], dtype=int)
-            )
-            found |= {slot: values[k, slot.component] for k, slot in enumerate(alike)}
-        for slot in slots:
-            if isinstance(slot, Laplacian):
-                pairs = np.repeat(np.arange(space)[:, None], 2, axis=1)
-                found[slot] = jax.vmap(derivative, (None, 0))(point, pairs)[:, slot.component].sum()
-        return jnp.array([found[slot] for slot in slots])
-
-    return jets
