@@ -143,6 +143,7 @@ class Newton:
 
     def relax(self, z: np.ndarray, shift: float = 1e3) -> np.ndarray:
         """Follow `u_t + residual = 0` by implicit steps that lengthen, until Newton's own steps are near."""
+        least = first = shift
         for _ in range(MAX_PSEUDO_STEPS):
             linearised = self.discrete.linearise(self.state(z))
             terms = [*linearised.terms, self._mass(z, shift * linearised.scales.stiffness)]
@@ -156,7 +157,9 @@ class Newton:
             if bend < 0.7:
                 z = z + step + following
             shift *= float(np.clip(bend / 0.3, 0.1, 4)) if np.isfinite(bend) else 10
-            if not 1e-2 < shift < 1e9:
+            least = min(least, shift)
+            runs_away = shift > max(1e3 * least, 1e9 * (least == first))
+            if shift < 1e-2 or runs_away:
                 break
         return z
 
