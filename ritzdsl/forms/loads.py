@@ -23,8 +23,23 @@ def take_loads(problem: Problem, row: sp.Expr, span: Span) -> tuple[sp.Expr, tup
         at = tuple(sorted((axis, value) for axis, value, _ in places))
         if len(dict(at)) < len(at):
             raise refusal("two deltas in the same coordinate are multiplied", span, "add them instead")
+        _check_places(problem, at, span)
         loads.append(Load(strength / math.prod(stretch for _, _, stretch in places), at))
     return rest, tuple(sorted(loads, key=lambda load: load.at))
+
+
+def _check_places(problem: Problem, at: tuple[tuple[int, float], ...], span: Span) -> None:
+    for axis, value in at:
+        name = problem.coordinates[axis].name
+        if problem.coordinates[axis].role != "space":
+            pulse = f"exp(-(({name} - {value:g}) / w)^2) / (w * sqrt(pi))"
+            remedy = f"write a brief pulse, `{pulse}` with a small `w`"
+            raise refusal(f"a delta is a load in space, and `{name}` is not in space", span, remedy)
+        if problem.domain and axis == problem.domain.radial and value == 0:
+            remedy = f"spread a unit load over a small radius `w`: `exp(-({name} / w)^2) / (pi * w^2)`"
+            raise refusal(
+                "a delta is a ring in a body of revolution, and on the axis it has no length", span, remedy
+            )
 
 
 def _collect(node: sp.Expr, span: Span) -> dict[tuple[sp.Expr, ...], sp.Expr]:

@@ -183,3 +183,23 @@ def test_the_exact_solution_leaves_round_off(domain, operator, spec_formula, for
     assert np.abs(evaluated(system, system.equations[0].residual, wrong, inside.points)).max() > 1e-2
     for condition in system.conditions:
         assert np.abs(evaluated(system, condition.residual, known, edge.points, edge.normals)).max() < 1e-13
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time t in [0, 2]\nfield u\nequation u_t = delta(t - 1)\non t = 0: u = 0",
+        "domain r in [0, 1]\naxisymmetric r\nfield u\nequation -lap(u) = delta(r)\non r = 1: u = 0",
+    ],
+)
+def test_a_delta_in_time_or_on_the_axis_is_refused(text):
+    with pytest.raises(RitzError, match=r"exp\("):
+        system_of(text)
+
+
+@pytest.mark.parametrize(
+    ("k", "expected"), [("1 + max(u, 0)", -3), ("1 + u^2", None), ("1 + abs(x - 0.3)", None)]
+)
+def test_a_flux_with_a_kink_in_the_field_comes_with_its_source(k, expected):
+    (equation,) = system_of(f"{SQUARE}field u\nequation -div(({k}) * grad(u)) = 3\n{HELD}").equations
+    assert (equation.source and equation.source()) == expected
