@@ -19,7 +19,6 @@ from ritzdsl.runtime.patches.method import Method, OutOfTime, values_on
 from ritzdsl.runtime.patches.operator import State
 from ritzdsl.runtime.patches.refinement import Refiner
 from ritzdsl.runtime.patches.roughness import Roughness
-from ritzdsl.runtime.patches.scales import Moments
 from ritzdsl.runtime.patches.steady import Solved, Steady
 from ritzdsl.runtime.patches.stops import Stop
 from ritzdsl.runtime.patches.tiles import Tiled
@@ -38,7 +37,7 @@ class Found(Solved):
 class Modes(Steady):
     def __init__(self, method: Method, refiner: Refiner) -> None:
         super().__init__(method, refiner)
-        self.count = self.system.modes
+        self.count, self.tolerance = self.system.modes, self.run.tolerance or DEFAULT_TOLERANCE
         # The real and imaginary parts of a complex field hold each mode twice: as it is, and times i.
         self.copies = 2 if all(field.columns[0].startswith("re(") for field in self.system.fields) else 1
         self.carried = self.copies * (self.count + SPARE_MODES)
@@ -86,7 +85,7 @@ class Modes(Steady):
         )
         levels, z = levels[: self.count], z[: self.count]
         space.scalars(z)[:, 0] = outlook.sense * levels.real
-        sizes = spectrum.scales.sizes(Moments.of(space, z))
+        sizes = pencil.sizes(spectrum.scales, z, negligible=min(self.tolerance, 1e-4))
 
         # Roughness is a mean over the vectors, and the worst mode is to count.
         share = self._importance(spectrum, 100 * accuracy) * math.sqrt(len(spectrum.levels) / self.copies)
@@ -119,7 +118,7 @@ class Modes(Steady):
     def _compared(self, ours: Found, theirs: Found, found: dict[str, float]) -> Evidence:
         assert self.outlook
         space, spread, sense = theirs.discrete.space, theirs.spectrum.spread, self.outlook.sense
-        tolerance = self.run.tolerance or DEFAULT_TOLERANCE
+        tolerance = self.tolerance
         shapes, values = ModeShapes(space, self.copies == 2), values_on(space, ours.function)
         values = values.reshape(len(values), self.count, -1).swapaxes(0, 1)
         moved = np.abs(ours.levels - theirs.levels)

@@ -137,6 +137,15 @@ class Pencil:
 
         return invert, linearised.scales
 
+    def sizes(self, scales: Scales, z: np.ndarray, negligible: float) -> np.ndarray:
+        """By component. A field that is a negligible part of the modes takes the size of a full part."""
+        sizes, balanced = scales.sizes(Moments.of(self.space, z)), scales.balanced()
+        full, pressures = balanced * (sizes / balanced).max(), list(self.space.kind.reduced)
+        most = np.full(len(sizes), np.delete(sizes, pressures).max())
+        most[pressures] = np.inf
+        full = np.minimum(full, most)
+        return np.where(sizes < negligible * full, full, sizes)
+
     def lowest(
         self, outlook: Outlook, shift: float, block: np.ndarray, shortfall: Callable[[Spectrum], float]
     ) -> Spectrum | None:
@@ -149,7 +158,7 @@ class Pencil:
             if not (np.isfinite(start).all() and start.any()):
                 break
             start /= np.abs(start[:, : self.space.weights]).max(axis=1, keepdims=True)
-            weights = weighting(self.space, scales.sizes(Moments.of(self.space, start)))
+            weights = weighting(self.space, self.sizes(scales, start, negligible=1e-4))
 
             def spectrum(pairs: Pairs, shift: float = shift, scales: Scales = scales) -> Spectrum:
                 return Spectrum(shift + pairs.offsets, pairs.vectors, pairs.residuals, scales)

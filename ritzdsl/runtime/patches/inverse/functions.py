@@ -34,7 +34,7 @@ class FunctionFit(NumberFit):
     ) -> None:
         super().__init__(system, gaps, run, objective, features)
         self.tolerance = run.tolerance or DEFAULT_TOLERANCE
-        self.degree = 0
+        self.degree = 0  # while it is 0, nothing is known of how the functions vary
         self.least = np.zeros(0)  # for each series, the size that it has if it is near zero
         self.slopes: Slopes | None = None
         self.errors: list[float] = []  # one for each verification
@@ -165,7 +165,7 @@ class FunctionFit(NumberFit):
         )
 
     def _uncertainty(self, trial: Trial, residual: np.ndarray, numerical: float) -> Uncertainty | None:
-        if (smoothing := self._smoothing(trial)) is None or self.slopes is None:
+        if not self.degree or (smoothing := self._smoothing(trial)) is None or self.slopes is None:
             return None
         fitted = smoothing.likeliest(trial.unknowns, residual, numerical)
         prior = Prior(
