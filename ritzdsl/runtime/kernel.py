@@ -73,7 +73,7 @@ class Kernel:
         normals: np.ndarray | float = 0.0,
         scalars: np.ndarray | float = 0.0,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Values (..., rows) and slopes (..., rows, slots + scalars). Other arguments broadcast to `points`."""
+        """Values (..., rows) and slopes (..., rows, slots + scalars). The arguments broadcast."""
         shape = points.shape[:-1]
         count = int(np.prod(shape))
         packed = np.empty((max(1, -(-count // self.chunk)) * self.chunk, self._edges[-1]))

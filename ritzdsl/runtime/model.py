@@ -33,5 +33,8 @@ class Model(Evaluable, Protocol):
     def arrays(self) -> dict[str, np.ndarray]:
         """All the weights, as plain numeric arrays."""
 
+    def standalone(self) -> str:
+        """The source of `network(weights, point)`, which needs only JAX and `arrays()`."""
+
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], domain: Domain | None) -> Self: ...

@@ -53,6 +53,7 @@ class Points:
         if on is None:
             return domain.sample(self.count, self.seed)
         boundary = domain.sample_boundary(self.count, self.seed)
+        assert boundary.normals is not None
         return boundary[on.selects(domain, boundary.points, boundary.normals)]
 
 

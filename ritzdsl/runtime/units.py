@@ -5,7 +5,7 @@ Both kinds are orthonormal in the mean, start with the constant 1, and rise in r
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from ritzdsl.geometry import measure
 # A narrow band of frequencies fits smooth functions best, but its units then nearly cancel. The band is
 # as narrow as leaves this much of the last unit once the others are taken out of it.
 INDEPENDENCE = 1e-12
+MANY_POINTS = 2000
 SERIES_TAIL = 22  # terms past the size, by when a unit's expansion has fallen to rounding
 
 
@@ -47,12 +48,21 @@ class Sines:
     mix: np.ndarray
     series: Series | None = None
 
+    @cached_property
+    def _interpolant(self) -> Series:
+        """The same values to rounding, by a recurrence that costs a third of what the sines do."""
+        terms = len(self.mix) + SERIES_TAIL
+        points, weights = gauss(terms)
+        return Series(Polynomials(terms).table(points, 0)[0].T * weights @ self.table(points, 0)[0])
+
     @property
     def rounding(self) -> np.ndarray:
         """The error that cancellation leaves in each output."""
         return 1e-16 * np.where(self.phases > 0, 1, np.minimum(self.frequencies, 1)) @ np.abs(self.mix)
 
     def table(self, points: np.ndarray, order: int) -> np.ndarray:
+        if order == 0 and len(points) > MANY_POINTS:
+            return self._interpolant.table(points, 0)
         if order == 0:
             return (np.sin(np.multiply.outer(points, self.frequencies) + self.phases) @ self.mix)[None]
         angles, even = np.multiply.outer(points, self.frequencies), self.phases > 0
@@ -110,7 +120,7 @@ def _spherical_bessel(count: int, arguments: np.ndarray) -> np.ndarray:
     return np.cumprod(ratios[:count], axis=0)
 
 
-@cache
+@lru_cache(maxsize=512)
 def _series_derivatives(series: Series, order: int) -> np.ndarray:
     degree = np.arange(len(series.coefficients))
     gap = degree - degree[:, None]

@@ -11,6 +11,7 @@ from ritzdsl.runtime.outcome import Diagnosis, Outcome, Run, Status, Value
 from ritzdsl.runtime.reports import evaluate_reports, true_errors
 from ritzdsl.runtime.system import System
 
+ROUNDING = 1e-12  # the share of a report that both solutions may have wrong alike
 MARGIN = 4.0  # an estimate is trusted to this factor
 
 
@@ -21,7 +22,9 @@ class Evidence:
     errors: Mapping[str, float] = field(default_factory=dict)  # relative, by field; empty if unchecked
     unknowns: np.ndarray = field(default_factory=lambda: np.zeros(0))  # the model's own values
     values: Mapping[str, Value] = field(default_factory=dict)  # eigenvalues and unknowns, with errors
-    sizes: Mapping[str, float] = field(default_factory=dict)  # for a value of 0, what its error is relative to
+    sizes: Mapping[str, float] = field(
+        default_factory=dict
+    )  # for a value of 0, what its error is relative to
     reference: Evaluable | None = None  # the check's own solution, which gives the reports their errors
     reference_unknowns: np.ndarray = field(default_factory=lambda: np.zeros(0))
     doubt: Diagnosis | None = None  # a reason not to trust the errors, however small they are
@@ -78,7 +81,12 @@ def _reports(system: System, model: Model, evidence: Evidence) -> dict[str, Valu
         return {name: Value(report.value) for name, report in ours.items()}
     theirs = evaluate_reports(system, evidence.reference, evidence.reference_unknowns)
     return {
-        name: Value(report.value, MARGIN * abs(report.value - theirs[name].value) + (report.error or 0.0))
+        name: Value(
+            report.value,
+            MARGIN * abs(report.value - theirs[name].value)
+            + (report.error or 0.0)
+            + ROUNDING * abs(report.value),
+        )
         for name, report in ours.items()
     }
 

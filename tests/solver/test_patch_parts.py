@@ -64,7 +64,7 @@ def test_the_jax_network_equals_the_tabulated_one_with_its_gradient(two_material
 def test_the_generated_objective_is_stationary_or_zero_at_the_solution(method):
     text = f"domain x in [0, 1]\nfield u\nequation -u_xx + u = cos(pi * x)\non boundary: dn(u) = 0\n{method}"
     model, module = ritzdsl.solve(text=text).outcome.model, {"__name__": "solver"}
-    exec(ritzdsl.compile(text=text).module, module)
+    exec(ritzdsl.compile(text=text).code, module)
     with jax.enable_x64(True):
         points = module["Points"](module["SYSTEM"], count=4096)
 

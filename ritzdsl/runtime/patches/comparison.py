@@ -30,7 +30,7 @@ class Difference:
 
 
 def remainder(ours: float, theirs: float, rounding: float = 1e-11) -> float:
-    """The error over the difference. Where the verifier gains little on us, the difference hides most of it."""
+    """The error over the difference. Where the verifier gains little, the difference hides most of it."""
     return 1 / (1 - min(theirs / (ours + rounding), 0.9))
 
 

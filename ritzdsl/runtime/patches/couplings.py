@@ -1,4 +1,4 @@
-"""What acts at a distance: integrals and point values inside equations, constraints, and concentrated loads."""
+"""What acts at a distance: integrals and point values in equations, constraints, and point loads."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -133,10 +133,8 @@ class Couplings:
         rows = self.operator.rows([load.strength], site, state, linearise)
         if not linearise:
             return rows, None
-        test, radial = (
-            self.operator.zero(state, site, 1, test=True),
-            self.region.domain and self.region.domain.radial,
-        )
+        test = self.operator.zero(state, site, 1, test=True)
+        radial = self.region.domain.radial if self.region.domain else None
         test.jets[:, 0, load.component, 0] = 1 if radial is None else 2 * np.pi * site.points[:, radial]
         return rows, test
 
@@ -177,7 +175,7 @@ class Couplings:
         return rows, test
 
     def _slack(self, state: State, linearise: bool) -> Tested:
-        """A source for each multiplier. Solver and verifier draw different ones, so they agree only if it is 0."""
+        """A source for each multiplier. The verifier's differs, so the two agree only if it is 0."""
         site, operator = self.space.interior, self.operator
         rows = operator.scalar_rows(state, site, self.ledger.multipliers, linearise)
         if not linearise:

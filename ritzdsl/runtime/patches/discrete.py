@@ -43,7 +43,7 @@ class Discrete(ABC):
 
     @abstractmethod
     def gaps(self, state: State) -> np.ndarray:
-        """(batch, surface points, components): how far each value is from its neighbour's or its condition's."""
+        """(batch, surface points, components): each value less its trace, or its condition's."""
 
     def _terms(self, state: State, rate: float | None) -> list[Tested]:
         return self.local_terms(state, rate) + self.couplings.terms(state, rate is not None)
@@ -90,7 +90,8 @@ class Discrete(ABC):
     @cached_property
     def flux_rows(self) -> dict[tuple[int, tuple[int, ...]], np.ndarray]:
         """For a test component and its derivative, the rows of the flux that it meets, by direction."""
-        found, start, d = {}, 0, self.region.space
+        found: dict[tuple[int, tuple[int, ...]], np.ndarray] = {}
+        start, d = 0, self.region.space
         for equation in self.system.equations:
             for function, derivatives in ((equation.flux, [()]), (equation.moment, [(a,) for a in range(d)])):
                 for key in ((e, axes) for e in equation.tests for axes in derivatives) if function else ():

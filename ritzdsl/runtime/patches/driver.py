@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ritzdsl.runtime.audit import audit
+from ritzdsl.runtime.audit import Audit, audit
 from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Run
 from ritzdsl.runtime.patches.discrete import Unsuited
 from ritzdsl.runtime.patches.method import OutOfTime
@@ -15,10 +15,12 @@ from ritzdsl.runtime.patches.solvers import Solver, make_solver
 from ritzdsl.runtime.patches.stops import Stop
 from ritzdsl.runtime.patches.tiles import Tile, Tiled
 from ritzdsl.runtime.system import System
+from ritzdsl.runtime.thresholds import Thresholds
 from ritzdsl.runtime.verdict import MARGIN, Evidence
 
 LOWEST_AIM = 3e-13  # the sine families are themselves no better than this
 FRUITLESS_ROUNDS = 3
+SEARCHES = 4  # for peaks that the solution stepped over
 
 
 class Trainer:
@@ -33,20 +35,35 @@ class Trainer:
         self._errors: list[float] = []
         self._per_roughness = 2.0  # the estimate over the roughness, as last verified
         self._solver: Solver | None = None
-        self._audit = audit(system)
+        self._doubted = False
+        self._audit, self._thresholds = audit(system), Thresholds(system)
 
     def _make(self, objective: str) -> Solver:
         return make_solver(self.system, self.run, objective, self.aim, self._audit)
 
     def fit(self) -> None:
-        """Take Newton's steps for `c`, and add sub-networks where the solution is rough, until the aim is met."""
+        """Take Newton's steps for `c`, and add sub-networks where the solution is rough, to meet the aim."""
         with self._guard():
-            try:
-                self._solver = self._solver or self._make(self.objective)
-                self._solver.fit(self.aim)
-            except Unsuited:
-                self._solver = self._make("residual")
-                self._solver.fit(self.aim)
+            for searches_left in range(SEARCHES, -1, -1):
+                function = self._fit()
+                # Only a solution can show where a coefficient that peaks in the field's own value does so.
+                missed = self._thresholds.overlooked(function)
+                if not missed:
+                    return
+                self._audit = Audit(
+                    [*self._audit.features, *missed], self._audit.complete and searches_left > 0
+                )
+                self._solver = None if searches_left else self._solver
+
+    def _fit(self) -> Tiled:
+        try:
+            self._solver = self._solver or self._make(self.objective)
+            self._solver.fit(self.aim)
+        except Unsuited:
+            self._solver = self._make("residual")
+            self._solver.fit(self.aim)
+        assert self._solver.function
+        return self._solver.function
 
     def verify(self) -> Evidence:
         """Compare with an independent solution."""
@@ -73,6 +90,7 @@ class Trainer:
         if self._best is None or evidence.error < self._best[1].error or evidence.shows(self.tolerance):
             self._best = function, evidence
         self._errors.append(evidence.error)
+        self._doubted = evidence.doubt is not None
         return evidence
 
     @property
@@ -84,10 +102,14 @@ class Trainer:
         """With no verifier's word, the roughness is all that can be said of the error."""
         stop = Stop("interrupted" if self.run.interrupted.is_set() else "unchecked")
         doubt = (self._stop or stop).diagnosis(self.system.fields[0].name)
-        return replace(evidence, errors={f.name: self._per_roughness * roughness for f in self.system.fields}, doubt=doubt)
+        return replace(
+            evidence,
+            errors={f.name: self._per_roughness * roughness for f in self.system.fields},
+            doubt=doubt,
+        )
 
     def tighten(self) -> None:
-        """Lower the aim by as much as the last estimate fell short, or give up if that has stopped helping."""
+        """Lower the aim by as much as the last estimate fell short, or give up if that no longer helps."""
         if self.exhausted:
             return
         errors = self._errors
@@ -95,7 +117,11 @@ class Trainer:
         if fruitless or self.aim <= LOWEST_AIM:
             self._stop, self.exhausted = Stop("stalled", self._best[1].where if self._best else ""), True
         reached = self._solver.reached if self._solver else self.aim
-        shortfall = float(np.clip(0.7 * self.tolerance / (MARGIN * errors[-1] + 1e-300), 1e-3, 0.6))
+        shortfall = float(
+            np.clip(
+                0.7 * self.tolerance / (MARGIN * errors[-1] + 1e-300), 1e-3, 0.1 if self._doubted else 0.6
+            )
+        )
         self.aim = max(LOWEST_AIM, min(self.aim, reached) * shortfall)
 
     @property
@@ -105,7 +131,7 @@ class Trainer:
         function, evidence = self._best or (self._nothing(), Evidence(unknowns=guesses))
         errors = evidence.relative_errors
         worst = max(errors, key=errors.__getitem__) if errors else self.system.fields[0].name
-        return PatchNetwork.of(function), evidence, self._stop and self._stop.diagnosis(worst)
+        return PatchNetwork.of(function), evidence, self._stop.diagnosis(worst) if self._stop else None
 
     def _nothing(self) -> Tiled:
         """Not a number anywhere: training ended before it had any solution."""

@@ -9,7 +9,7 @@ import numpy as np
 
 
 def patch_network(weights: Mapping[str, Any], point: jax.Array, material: Any = 0) -> jax.Array:
-    """The sum of `c` times the products of one-dimensional sine networks, on the patch that holds the point."""
+    """The sum of `c` times the products of shallow sine networks, on the patch that holds the point."""
     frames, families = jnp.asarray(weights["frames"]), jnp.asarray(weights["families"])
     extent = frames[..., 1].max(axis=0) - frames[..., 0].min(axis=0)
     outside = jnp.maximum(frames[..., 0] - point, point - frames[..., 1]).clip(0) / extent

@@ -177,7 +177,7 @@ class Galerkin(Discrete):
         for k, (e, axes) in enumerate(self.shared):
             if axes:
                 bending[:, traced.index(e)] += second[:, k] * site.normals[:, axes]
-        # Where the diffusion vanishes, its size across the face, or else anywhere, still determines the trace.
+        # Where the diffusion vanishes, its size across the face, or else anywhere, still fixes the trace.
         across = diffusion[site.opposite]
         diffusion = np.where(np.abs(diffusion) < 1e-8 * np.abs(across), across, diffusion)
         largest = np.take_along_axis(diffusion, np.abs(diffusion).argmax(axis=0)[None], axis=0)
@@ -260,7 +260,7 @@ class Galerkin(Discrete):
         return self._repair
 
     def _check_ends(self, independent: np.ndarray) -> None:
-        """Constraints that stand in for missing conditions, or unknowns set by extra ones, need least squares."""
+        """Constraints in place of conditions, or unknowns set by extra ones, need least squares."""
         ledger, ends = self.ledger, np.count_nonzero(~self.space.surface.shared)
         missing = self.region.space == 1 and independent.sum() < ends * self.structure.halves.sum() - 0.5
         if (ledger.multipliers and missing) or len(ledger.free) > ledger.constraint_count:

@@ -64,7 +64,7 @@ class March:
         for stretch in self.stretches:
             cells = [cell.resized(size + extra_units for size in cell.sizes) for cell in stretch.cells]
             # More stages alone would show little of a singularity at the slab's start.
-            shares = (0.75, 0.25) if stretch.singular and extra_units else (1.0,)
+            shares = (0.75, 0.23, 0.02) if stretch.singular and extra_units else (1.0,)
             time, waiting = stretch.start, [stretch.length * share for share in shares]
             while waiting:
                 self.method.tick()

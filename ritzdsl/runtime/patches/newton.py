@@ -35,7 +35,7 @@ def accelerate(
     accuracy: float,
     patience: int = 25,
 ) -> tuple[np.ndarray, float]:
-    """Iterate `z += correct(z)`, with Anderson's mixing, while that is quick. Gives z and its next step's size."""
+    """Iterate `z += correct(z)`, with Anderson's mixing, while quick. Gives z and its next step."""
     targets: list[np.ndarray] = []
     steps: list[np.ndarray] = []
     sizes = [float(np.linalg.norm(step * weights))]
@@ -112,7 +112,7 @@ class Newton:
     def _damped(
         self, correct: Correction, z: np.ndarray, step: np.ndarray, scales: Scales, damping: float
     ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-        """Shorten the step until the next one, by the same Jacobian, is shorter. The damping is 0 if none is."""
+        """Shorten the step until the next one, by the same Jacobian, is shorter; by 0 if none is."""
         for _ in range(24 if np.isfinite(step).all() else 0):
             trial = z + damping * step
             following = correct(trial)
@@ -133,7 +133,7 @@ class Newton:
         """Each component's own value, times a coefficient, in its own equation."""
         operator, site = self.discrete.operator, self.space.interior
         own = np.arange(operator.components)
-        values = operator.jet_rows(self.state(z), site, [(j, 0) for j in own], True)
+        values = operator.jet_rows(self.state(z), site, [(j, 0) for j in own.tolist()], True)
         test = operator.zero(self.state(z), site, len(own), test=True)
         test.jets[:, own, own, 0] = coefficients * site.weights[:, None]
         return Term(site, values.slopes, test)
@@ -166,8 +166,8 @@ class Newton:
     def downhill(self, root: Root) -> np.ndarray | None:
         """A step that lowers the energy from a stationary point, or None at a minimum.
 
-        With a mass B that outweighs the energy's concave part, (H + B)^-1 B stretches just those directions in
-        which the Hessian H is negative.
+        With a mass B that outweighs the energy's concave part, (H + B)^-1 B stretches just the directions
+        in which the Hessian H is negative.
         """
         linearised = self.discrete.linearise(self.state(root.z))
         interior = linearised.terms[0]

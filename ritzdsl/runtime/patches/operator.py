@@ -98,7 +98,7 @@ class Operator:
 
     def _posed(self) -> list[Pointwise]:
         system = self.system
-        functions = [term.residual for term in (*system.equations, *system.conditions)]
+        functions = [one.residual for one in system.equations] + [one.residual for one in system.conditions]
         return [*functions, *system.constraints, *(load.strength for load in system.loads)]
 
     def split(self, jet: Jet) -> tuple[int, tuple[int, ...]]:
@@ -215,8 +215,8 @@ class Operator:
 
     def zero(self, state: State, site: Site, rows: int, test: bool = False) -> Linear:
         lead, kind = (len(site.weights), rows), state.space.kind
-        jets = (self.components, len(self.derivatives))
-        jets = np.zeros((*lead, *jets) if test else (*lead, len(state.z), *jets))
+        orders = () if test else (len(state.z),)
+        jets = np.zeros((*lead, *orders, self.components, len(self.derivatives)))
         return Linear(jets, np.zeros((*lead, kind.traces)), np.zeros((*lead, kind.scalars)))
 
     def jet_rows(self, state: State, site: Site, jets: Sequence[tuple[int, int]], linearise: bool) -> Rows:

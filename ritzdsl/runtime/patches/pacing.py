@@ -135,7 +135,9 @@ class Pacer:
     def _accept(self, attempt: Attempt, refiner: Refiner, change: float, singular: bool) -> None:
         slab, roughness = attempt.slab, attempt.roughness
         tails = attempt.sizes * slab.tails(roughness, attempt.sizes)
-        self.stretches.append(Stretch(self.time, slab.length, self.cells, slab.function(), tails, singular))
+        kinked = slab.early_event(attempt.sizes) > max(30 * slab.time_tail(attempt.sizes), 1e-11)
+        stretch = Stretch(self.time, slab.length, self.cells, slab.function(), tails, singular or kinked)
+        self.stretches.append(stretch)
         self.stepper.last, self.latest = slab, attempt
         self.time += slab.length
         if self.region.space and not slab.diffuses and change > 1:

@@ -36,7 +36,7 @@ class Refiner:
 
     @cached_property
     def _limits(self) -> dict[bool, tuple[int, int]]:
-        """The most units along an axis, for whole patches and cut ones: when there are two or fewer, and more."""
+        """The most units along an axis, for whole and cut patches: among two or fewer, and more."""
         axes = len(self.region.axes)
         if self.region.marching and axes > 1:
             return dict.fromkeys((True, False), ((22, 16), (14, 11))[axes - 2])
@@ -61,7 +61,8 @@ class Refiner:
     def start(self) -> list[Cell]:
         """Cells that follow the data's jumps and narrow features, and the shape's corners."""
         region, planes = self.region, self.planes
-        root = Cell(*(tuple(end) for end in region.bounds.T.tolist()), (self.usual + 2,) * len(region.axes))
+        low, high = region.bounds.T.tolist()
+        root = Cell(tuple(low), tuple(high), (self.usual + 2,) * len(region.axes))
         # No smooth function fits around a hole or a re-entrant corner, so cells meet at each.
         points = [corner.point for corner in region.corners if corner.angle > 1.2 * math.pi]
         points += list(region.rounds.mean(axis=2))
@@ -169,7 +170,7 @@ class Refiner:
         decay = float(tail / (np.linalg.norm(roughness.before[index]) + 1e-300))
         hidden_layer = np.linalg.norm(roughness.slip[index]) > 3 * np.linalg.norm(roughness.local[index])
         corner = self._corner(cell)
-        # More units would only be dropped again from a piece that fills little of its box, and cost much on an intricate one.
+        # More units would be dropped again from a sliver, and cost much on an intricate piece.
         crowded = len(patch.basis) < 0.95 * len(patch.basis.products) or patch.intricacy > INTRICATE
         size, unresolved = max(cell.sizes), bool(tail > 0.03 * roughness.variation[index])
         needed = self._units_needed(size, excess, decay, unresolved and not corner, self.most(cell, False))
@@ -190,7 +191,7 @@ class Refiner:
         }
 
     def _halved(self, cell: Cell, roughness: Roughness, index: int) -> list[Cell]:
-        """Split a cut piece across its longer sides: through a corner of the shape if one is near the middle."""
+        """Split a cut piece across its longer sides, through a corner of the shape if one is near."""
         piece, d = roughness.space.patches[index].piece, self.region.space
         widths, middle = piece.high - piece.low, (piece.low + piece.high) / 2
         corners = [corner for corner in self.region.corners if cell.touches(corner.point)]
@@ -210,7 +211,7 @@ class Refiner:
         return split_at(cell, planes)
 
     def graded(self, cell: Cell, leans: Mapping[int, int], levels: int) -> list[Cell]:
-        """Split each of these axes: near the end that it leans to, `levels` times over, or else in the middle."""
+        """Split each of these axes near the end that it leans to, or in the middle, `levels` times."""
         cells: list[Cell] = []
         for _ in range(levels):
             shares = {axis: 0.5 + lean * (0.5 - GRADING) for axis, lean in leans.items()}

@@ -51,8 +51,8 @@ class Region:
     def nudged(self, points: np.ndarray, normals: np.ndarray, shared: np.ndarray, reach: float) -> np.ndarray:
         """Surface points moved just inside their patch, where data that jump there take the right side.
 
-        Steep boundary data notice the move, so on a flat boundary it is only the last bits, and the verifier's
-        `reach` differs from the solver's.
+        Steep boundary data notice the move, so on a flat boundary it is only the last bits, and the
+        verifier's `reach` differs from the solver's.
         """
         flat = ~shared & (np.count_nonzero(normals, axis=1) == 1)
         grain = np.where(flat[:, None], 3e-16 * np.abs(points) + 1e-22 * self.extent, self.grain)

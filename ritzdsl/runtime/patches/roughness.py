@@ -56,7 +56,7 @@ class Roughness:
         share = (space.volumes / space.volumes.sum())[:, None]
         widths = np.array([patch.widths for patch in space.patches]) / region.extent
         units = np.array([patch.cell.sizes for patch in space.patches])
-        # The square of the energy error; capped, since a point load or a jump in the data has no finite energy.
+        # The square of the energy error; capped, since a point load or a jump has no finite energy.
         spread = 0.3 * primal.clip(0) * share * (units / widths) ** 2
         spread = np.minimum(spread, 0.1 * widths[:, : region.space].max(axis=1, initial=0, keepdims=True))
         rounding = 3e-16 * float(np.abs(z[:, space.levels] / sizes).max())

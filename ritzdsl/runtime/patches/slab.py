@@ -58,8 +58,10 @@ class Slab:
         """What lies beyond the tail in time, if it goes on falling as it does."""
         before, tail = np.linalg.norm(self._amplitudes(sizes).reshape(2, 2), axis=1)
         ratio = float(np.clip(np.sqrt(tail / (before + 1e-300)), 0.15, 0.75))
-        missed = float(np.linalg.norm(self.missed * weighting(self.space, sizes)))
-        return max(self.time_tail(sizes) * ratio / (1 - ratio), 0.2 * missed)
+        return max(self.time_tail(sizes) * ratio / (1 - ratio), 0.2 * self.early_event(sizes))
+
+    def early_event(self, sizes: np.ndarray) -> float:
+        return float(np.linalg.norm(self.missed * weighting(self.space, sizes)))
 
     def tails(self, roughness: Roughness, sizes: np.ndarray) -> float:
         return float(
@@ -136,7 +138,7 @@ class Stepper:
         return self.method.fitted(space, values, self.last.space.scalars(end))
 
     def _initial_values(self, space: Space, time: float) -> np.ndarray:
-        """(interior points, time orders * components), from the conditions, by Newton's method at each point."""
+        """(interior points, time orders * components), by Newton's method on the conditions."""
         operator, system = self.operator, self.operator.system
         points = operator.points(space.interior.points, np.array([time]))[0]
         scalars = np.pad(self.unknowns, (0, len(system.functionals)))
@@ -167,7 +169,7 @@ class Stepper:
         accuracy: float,
         guess: np.ndarray | None = None,
     ) -> Slab:
-        """`guess` gives values (interior points, (1 + nodes) * components); `floor`, the least sizes of the fields."""
+        """`guess` is (interior points, (1 + nodes) * components); `floor` is the fields' least sizes."""
         discrete = self.discrete(cells)
         space, stages = discrete.space, self.stages
         opening, times = self.opening(space, start), _times(discrete, stages, start, length)

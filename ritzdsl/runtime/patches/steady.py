@@ -68,7 +68,9 @@ class Steady:
 
     @property
     def reached(self) -> float:
-        return self.latest.roughness.total + self.latest.error if self.latest and self.latest.rooted else np.inf
+        return (
+            self.latest.roughness.total + self.latest.error if self.latest and self.latest.rooted else np.inf
+        )
 
     def fit(self, aim: float) -> None:
         """Grow the network until its roughness is under `aim`."""
@@ -163,7 +165,7 @@ class Steady:
         space, count = theirs.discrete.space, len(self.unknowns)
         difference = values_on(space, ours.function) - space.jets(space.interior, theirs.z)[0, ..., 0]
         evidence = self.evidence(ours, theirs, difference[None])
-        # Where a finer patch hardly lowers the tail, each level changes little but all of them may change much.
+        # Where a finer patch hardly lowers the tail, many small changes may add up to a large one.
         beyond = self._beyond(theirs, accuracy) if theirs.roughness.peak > 0.45 * ours.roughness.peak else 0.0
         evidence = replace(evidence, errors={name: error + beyond for name, error in evidence.errors.items()})
         if self.method.objective == "ritz" and ours.saddle:
@@ -181,7 +183,7 @@ class Steady:
     def _beyond(self, theirs: Solved, accuracy: float) -> float:
         """What grading for ever toward the strongest singular points would change, from two more levels."""
         assert self.verifier
-        changes = []
+        changes: list[float] = []
         for _ in range(2):
             cells = self.refiner.deeper(theirs.roughness)
             if len(cells) == len(theirs.discrete.space.cells):

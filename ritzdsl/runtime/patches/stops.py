@@ -9,7 +9,7 @@ LOOSER = "ask for a looser tolerance"
 REASONS = {
     "no root": (
         "Newton's method finds no solution: there may be none, or the problem is singular or at resonance",
-        "check the data and coefficients, give a `guess`, or reach these values in steps with --set and --from",
+        "check the data, give a `guess`, or reach these values in steps with --set and --from",
     ),
     "singular": (
         "the problem is so near to singular that the data hardly determine the solution",
@@ -53,7 +53,7 @@ REASONS = {
     ),
     "undetermined": (
         "the data cannot determine it",
-        "measure where it has an effect, give a nearer first guess, or fix one of two unknowns that trade off",
+        "measure where it has an effect, give a nearer first guess, or fix an unknown that it trades with",
     ),
     "underdetermined": (
         "the data cannot determine it to this tolerance",

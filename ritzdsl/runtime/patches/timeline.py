@@ -20,7 +20,7 @@ class Stretch:
     cells: list[Cell]
     function: Tiled  # of space; its outputs are the weights of the family in time
     tails: np.ndarray  # by component: the amplitude of its roughest outputs
-    singular: bool = False  # it starts from data that clash, and was cut short rather than resolved
+    singular: bool = False  # it starts with a clash in the data, or a switch, that is not resolved
 
 
 @dataclass(frozen=True)
