@@ -8,6 +8,7 @@ from ritzdsl.geometry.measure import Measure, box_rule, with_axis
 from ritzdsl.geometry.roots import distinct
 from ritzdsl.geometry.scene import OUTSIDE, Cut, Pair, PairCodes, Scene
 from ritzdsl.geometry.slices import plan_slices, stack_slices
+from ritzdsl.geometry.spheres import cut_by_sphere, lone_sphere
 from ritzdsl.geometry.surfaces import Implicit
 from ritzdsl.geometry.sweep import sweep
 
@@ -16,8 +17,7 @@ def cut_box(scene: Scene, order: tuple[int, ...], skins: bool = True) -> Cut:
     """Each label's volume and, with `skins`, the surfaces between labels and the boundary on the sides."""
     inner = scene.interior
     if not inner.surfaces and not inner.facets:
-        label = int(scene.classify(scene.probe()[None])[0])
-        cut = Cut(boxes={} if label == OUTSIDE else {label: (scene.low, scene.high)}, whole=True)
+        cut = Cut.undivided(scene)
     elif scene.dimension == 1:
         cut = _intervals(inner, order)
     elif scene.dimension == 2:
@@ -53,6 +53,8 @@ def face(scene: Scene, axis: int, below: float, above: float, order: tuple[int, 
 
 
 def _solids(scene: Scene, order: tuple[int, ...], skins: bool) -> Cut:
+    if sphere := lone_sphere(scene):
+        return cut_by_sphere(scene, *sphere, max(order), skins)
     plan = plan_slices(scene)
     cut, axis = stack_slices(scene, plan, order, skins), plan.axis
     flats = distinct(scene.flats(axis), scene.low[axis], scene.high[axis], scene.rounding[axis])[1:-1]

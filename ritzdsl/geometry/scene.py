@@ -113,6 +113,11 @@ class Cut:
     skins: dict[Pair, list[Measure]] = field(default_factory=dict)  # by (higher, lower) label
     whole: bool = False
 
+    @staticmethod
+    def undivided(scene: Scene) -> "Cut":
+        label = int(scene.classify(scene.probe()[None])[0])
+        return Cut(boxes={} if label == OUTSIDE else {label: (scene.low, scene.high)}, whole=True)
+
     def add_volume(self, label: int, measure: Measure) -> None:
         self.volumes.setdefault(label, []).append(measure)
 

@@ -148,10 +148,15 @@ def _roughness(scene: Scene, axis: int, slices: Sequence[Cut], rates: np.ndarray
         for rank, (_, parts) in enumerate(sorted(part.volumes.items()), 1):
             measure = Measure.join(parts)
             row += rank * measure.weights @ with_axis((measure.points - low) / sides, 0, 1.0)
-    nodes, weights = gauss(len(slices))
-    basis = np.polynomial.legendre.legvander(2 * nodes - 1, len(nodes) - 1) * (2 * np.arange(len(nodes)) + 1)
-    terms = np.abs(basis.T @ (rows * (weights * rates)[:, None]))
+    terms = legendre_terms(rows * rates[:, None])
     return float(terms[-2:].max()), float(terms[0, 0])
+
+
+def legendre_terms(values: np.ndarray) -> np.ndarray:
+    """The sizes of the Legendre coefficients of each column of values at Gauss points."""
+    nodes, weights = gauss(len(values))
+    basis = np.polynomial.legendre.legvander(2 * nodes - 1, len(nodes) - 1) * (2 * np.arange(len(nodes)) + 1)
+    return np.abs(basis.T @ (values * weights[:, None]))
 
 
 def _tilted(scene: Scene, axis: int, skin: Measure) -> Measure:

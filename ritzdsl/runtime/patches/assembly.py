@@ -11,7 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from ritzdsl.runtime.patches.faces import Traces
+from ritzdsl.runtime.patches.grids import Grid, shared_grid
 from ritzdsl.runtime.patches.space import Block, Site, Space
+
+FEWEST_ON_GRID = 100  # functions, from which summing one axis at a time is the quicker
 
 
 @dataclass(frozen=True)
@@ -95,26 +98,36 @@ def jacobian_block(space: Space, terms: list[Term], index: int, size: int) -> np
     counts = space.counts(index)
     edges = np.cumsum([0, *counts]).tolist()
     matrix = np.zeros((terms[0].slope.jets.shape[2], size, size))
+    patch = space.patches[index]
+    gridded = patch.piece.whole and len(patch.basis) >= FEWEST_ON_GRID
     for term in terms:
         if block := term.blocks.get(index):
-            _add_term(matrix, term, block, space.around[index], counts, edges)
+            if gridded and term.site is space.interior:
+                grid = shared_grid(patch.basis, patch.order, patch.derivatives)
+                _add_on_grid(matrix, term, block, grid, counts, edges)
+            else:
+                _add_at_points(matrix, term, block, space.around[index], counts, edges)
+            _add_scalars(matrix, term, block, space.around[index], counts, edges)
     return matrix
 
 
-def _add_term(
+def _add_on_grid(
+    matrix: np.ndarray, term: Term, block: Block, grid: Grid, counts: list[int], edges: list[int]
+) -> None:
+    for e, rows in enumerate(term.tested):
+        test = (term.test.jets[block.points, rows, e] * block.stretch).swapaxes(1, 2)
+        for order, j in np.argwhere(term.reads[rows].any(axis=0)):
+            pairs = grid.paired(test @ (term.slope.jets[block.points, :, order, j][:, rows] * block.stretch))
+            matrix[order, edges[e] : edges[e + 1], edges[j] : edges[j + 1]] += pairs[: counts[e], : counts[j]]
+
+
+def _add_at_points(
     matrix: np.ndarray, term: Term, block: Block, faces: Traces, counts: list[int], edges: list[int]
 ) -> None:
     points, table, shared = block.points, block.table, block.shared
-    scalar_count = term.test.scalars.shape[-1]
-    scalars = slice(len(matrix[0]) - scalar_count, None)
-    traces, on_faces = slice(edges[-1], scalars.start), slice(points.start, points.start + shared)
-    trace_tests = term.test.traces[on_faces].swapaxes(1, 2)
-    trace_slopes = term.slope.traces[on_faces].swapaxes(1, 2)
-    scalar_tests, scalar_slopes = term.test.scalars[points], term.slope.scalars[points]
-
-    def by_traces(rows: np.ndarray) -> np.ndarray:
-        """(the traces' unknowns, columns) from (face points, traces, columns)."""
-        return faces.pulled(rows.reshape(shared, -1)).reshape(-1, rows.shape[-1])
+    traces = slice(edges[-1], len(matrix[0]) - term.test.scalars.shape[-1])
+    on_faces = slice(points.start, points.start + shared)
+    trace_tests, trace_slopes = term.test.traces[on_faces].swapaxes(1, 2), term.slope.traces[on_faces]
 
     tests = {}
     for e, rows in enumerate(term.tested):
@@ -126,9 +139,9 @@ def _add_term(
             everywhere = len(at) == len(test) * term.test.jets.shape[1]
             tests[e] = (_flat(test), None) if everywhere else (test[at, which], (at, rows[which]))
             if shared:
-                matrix[0, own, traces] += by_traces(trace_slopes[..., rows] @ test[:shared]).T
-            if scalar_count:
-                matrix[0, own, scalars] += _flat(test).T @ _flat(scalar_slopes[:, rows])
+                matrix[0, own, traces] += _by_traces(
+                    faces, trace_slopes[:, rows].swapaxes(1, 2) @ test[:shared]
+                ).T
 
     for order, j in zip(*np.nonzero(term.reads.any(axis=0)), strict=True):
         trial = table.combined(term.slope.jets[points, :, order, j] * block.stretch, counts[j])
@@ -139,17 +152,42 @@ def _add_term(
                     trial[chosen] if chosen else _flat(trial)
                 )
         if shared:
-            matrix[order, traces, own] += by_traces(trace_tests @ trial[:shared])
-        if scalar_count:
-            matrix[order, scalars, own] += _flat(scalar_tests).T @ _flat(trial)
+            matrix[order, traces, own] += _by_traces(faces, trace_tests @ trial[:shared])
 
     if shared:
-        faces.add_pointwise(matrix[0, traces, traces], trace_tests @ trace_slopes.swapaxes(1, 2))
-    if scalar_count:
-        matrix[0, scalars, scalars] += _flat(scalar_tests).T @ _flat(scalar_slopes)
-    if shared and scalar_count:
-        matrix[0, traces, scalars] += by_traces(trace_tests @ scalar_slopes[:shared])
-        matrix[0, scalars, traces] += by_traces(trace_slopes @ scalar_tests[:shared]).T
+        faces.add_pointwise(matrix[0, traces, traces], trace_tests @ trace_slopes)
+
+
+def _add_scalars(
+    matrix: np.ndarray, term: Term, block: Block, faces: Traces, counts: list[int], edges: list[int]
+) -> None:
+    points, tests, slopes = block.points, term.test.scalars[block.points], term.slope.scalars[block.points]
+    if not (tests.any() or slopes.any()):
+        return
+    scalars = slice(len(matrix[0]) - tests.shape[-1], None)
+    matrix[0, scalars, scalars] += _flat(tests).T @ _flat(slopes)
+
+    def pulled(by_scalars: np.ndarray, by_jets: np.ndarray) -> np.ndarray:
+        return block.table.pulled((by_scalars.swapaxes(1, 2) @ by_jets * block.stretch).swapaxes(0, 1))
+
+    for j, count in enumerate(counts):
+        own = slice(edges[j], edges[j + 1])
+        matrix[0, own, scalars] += pulled(slopes, term.test.jets[points, :, j])[:, :count].T
+        for order in range(len(matrix)):
+            matrix[order, scalars, own] += pulled(tests, term.slope.jets[points, :, order, j])[:, :count]
+    if shared := block.shared:
+        traces, on_faces = slice(edges[-1], scalars.start), slice(points.start, points.start + shared)
+        matrix[0, traces, scalars] += _by_traces(
+            faces, term.test.traces[on_faces].swapaxes(1, 2) @ slopes[:shared]
+        )
+        matrix[0, scalars, traces] += _by_traces(
+            faces, term.slope.traces[on_faces].swapaxes(1, 2) @ tests[:shared]
+        ).T
+
+
+def _by_traces(faces: Traces, rows: np.ndarray) -> np.ndarray:
+    """(the traces' unknowns, columns) from (face points, traces, columns)."""
+    return faces.pulled(rows.reshape(len(rows), -1)).reshape(-1, rows.shape[-1])
 
 
 def _flat(array: np.ndarray) -> np.ndarray:

@@ -11,12 +11,14 @@ from functools import cached_property
 import numpy as np
 
 from ritzdsl.geometry import Measure
-from ritzdsl.runtime.patches.basis import Derivatives
+from ritzdsl.runtime.patches.basis import MOST_STORED, Derivatives, product_basis
 from ritzdsl.runtime.patches.cells import Cell
 from ritzdsl.runtime.patches.faces import Face, Traces
 from ritzdsl.runtime.patches.patch import Patch
 from ritzdsl.runtime.patches.region import Region
 from ritzdsl.runtime.patches.tables import Table
+
+MEMORY_LIMIT = 4 * 10**9  # bytes of what is kept at the points
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,12 @@ class Spaces:
         return self._patches[cell]
 
     def __call__(self, cells: Sequence[Cell]) -> "Space":
-        self._patches = {cell: self.patches(cell) for cell in sorted(cells, key=lambda cell: cell.path)}
+        chosen, memory = {}, 0
+        for cell in sorted(cells, key=lambda cell: cell.path):
+            chosen[cell] = self.patches(cell)
+            if (memory := memory + sum(map(self._memory, chosen[cell]))) > MEMORY_LIMIT:
+                raise MemoryError
+        self._patches = chosen
         filled = [cell for cell, patches in self._patches.items() if patches]
         self._faces = {key: self._faces.get(key) or self._walls(*key) for key in self._neighbours(filled)}
         faces = [face for found in self._faces.values() for face in found]
@@ -100,6 +107,18 @@ class Spaces:
                 shared = first.piece.interfaces
                 faces += [Face(first, p, shared[p.piece.label]) for p in others if p.piece.label in shared]
         return Space(self, list(self._patches), [p for cell in filled for p in self._patches[cell]], faces)
+
+    def _memory(self, patch: Patch) -> int:
+        """About the bytes that its tables, and the equations' slopes and tests at its points, will take."""
+        points, jets = len(patch.piece.volume) + len(patch.piece.boundary), len(self.derivatives)
+        tables = 3 * sum(patch.cell.sizes) * points
+        if not patch.piece.whole:
+            functions = len(product_basis(patch.cell.sizes, self.seed, True))
+            tables += functions**2 + min(points * jets * functions, MOST_STORED)
+            # Making the functions orthonormal takes a few full tables of values, for one patch at a time.
+            if 8 * 4 * points * functions > MEMORY_LIMIT:
+                raise MemoryError
+        return 8 * (tables + 8 * points * jets * self.components**2)
 
     def _neighbours(self, cells: list[Cell]) -> Iterator[tuple[Cell, Cell, int, bool]]:
         low, high = np.array([cell.low for cell in cells]), np.array([cell.high for cell in cells])

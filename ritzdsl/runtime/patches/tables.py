@@ -89,7 +89,7 @@ class Factored:
         for chunk in self._chunks(len(full)):
             sums = {self.orders[k]: np.ascontiguousarray(jets[:, chunk, k]) for k in used}
             for factor in self.factors[:-1]:
-                sums = _merged([(o[1:], s[..., None, :] * factor[o[0], :, chunk]) for o, s in sums.items()])
+                sums = merged([(o[1:], s[..., None, :] * factor[o[0], :, chunk]) for o, s in sums.items()])
             for (order,), part in sums.items():
                 full += part.reshape(len(full), -1) @ self.factors[-1][order, :, chunk].T
         flat = full.reshape(len(jets), -1)[:, self._places]
@@ -102,7 +102,7 @@ class Factored:
             for row, used in enumerate(slopes[chunk].any(axis=0)):
                 sums = {self.orders[k]: slopes[None, chunk, row, k] for k in np.flatnonzero(used)}
                 for factor, (before, own) in zip(self.factors, self._stages, strict=True):
-                    sums = _merged([(o[1:], s[before] * factor[o[0], own, chunk]) for o, s in sums.items()])
+                    sums = merged([(o[1:], s[before] * factor[o[0], own, chunk]) for o, s in sums.items()])
                 for products in sums.values():
                     rows[chunk, row] = products[:count].T if mix is None else products.T @ mix
         return rows
@@ -133,7 +133,7 @@ class Factored:
 Table = Stored | Factored
 
 
-def _merged(terms: list[tuple[Orders, np.ndarray]]) -> dict[Orders, np.ndarray]:
+def merged(terms: list[tuple[Orders, np.ndarray]]) -> dict[Orders, np.ndarray]:
     """The sum of those that have the same derivatives still to take."""
     sums: dict[Orders, np.ndarray] = {}
     for orders, term in terms:
