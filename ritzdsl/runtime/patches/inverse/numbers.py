@@ -59,6 +59,7 @@ class NumberFit:
         self.trial: Trial | None = None
         self.tangent: Tangent | None = None
         self.final: Stop | None = None
+        self._compared: Trial | None = None
 
     def _trials(self, degrees: Sequence[int]) -> Trials:
         return Trials(
@@ -77,7 +78,8 @@ class NumberFit:
 
     @property
     def reached(self) -> float:
-        return self.trial.solver.reached if self.trial else np.inf
+        """The roughness says nothing of the error until the unknowns have been checked."""
+        return self.trial.solver.reached if self.trial and self.trial is self._compared else np.inf
 
     def fit(self, aim: float) -> None:
         if self.final:
@@ -157,6 +159,7 @@ class NumberFit:
         if found is None:
             return replace(unchecked, doubt=Stop("no fit").diagnosis(self._name(0)))
 
+        self._compared = trial
         poor = readings.is_poor(trial.residual) and not found.doubt
         self.final = Stop("poor fit", field=self._name(0)) if poor else found.doubt
         shifts = np.vstack([1.5 * found.step, found.scatter])
