@@ -58,7 +58,7 @@ class Roughness:
         units = np.array([patch.cell.sizes for patch in space.patches])
         # The square of the energy error; capped, since a point load or a jump has no finite energy.
         spread = 0.3 * primal.clip(0) * share * (units / widths) ** 2
-        spread = np.minimum(spread, 0.1 * widths[:, : region.space].max(axis=1, initial=0, keepdims=True))
+        spread = np.minimum(spread, 0.03 * widths[:, : region.space].max(axis=1, initial=0, keepdims=True))
         rounding = 3e-16 * float(np.abs(z[:, space.levels] / sizes).max())
         slip, tear = np.zeros(shape), 0.0
         if gaps is not None and gaps.size:
