@@ -144,15 +144,16 @@ def _add_at_points(
                 ).T
 
     for order, j in zip(*np.nonzero(term.reads.any(axis=0)), strict=True):
-        trial = table.combined(term.slope.jets[points, :, order, j] * block.stretch, counts[j])
+        trial = table.unmixed(term.slope.jets[points, :, order, j] * block.stretch, counts[j])
         own = slice(edges[j], edges[j + 1])
         for e, (test, chosen) in tests.items():
             if term.reads[term.tested[e], order, j].any():
-                matrix[order, edges[e] : edges[e + 1], own] += test.T @ (
-                    trial[chosen] if chosen else _flat(trial)
-                )
+                sums = test.T @ (trial[chosen] if chosen else _flat(trial))
+                matrix[order, edges[e] : edges[e + 1], own] += table.mixed(sums, counts[j])
         if shared:
-            matrix[order, traces, own] += _by_traces(faces, trace_tests @ trial[:shared])
+            matrix[order, traces, own] += table.mixed(
+                _by_traces(faces, trace_tests @ trial[:shared]), counts[j]
+            )
 
     if shared:
         faces.add_pointwise(matrix[0, traces, traces], trace_tests @ trace_slopes)

@@ -16,6 +16,7 @@ Derivatives = tuple[tuple[int, ...], ...]  # each a sorted tuple of axes; the fi
 
 MOST_STORED = 400_000  # entries in a table, past which it is quicker to keep only its factors
 SPARE_UNITS = 4  # a cut patch leaves out each family's roughest outputs, whose rounding it would amplify
+SKETCH = 5  # rows for each function
 ROUNDING_SHARE = 0.1  # the most of a cut patch's function that may be rounding error
 
 
@@ -64,7 +65,7 @@ class Basis:
         rounding = np.full(len(self), 1e-13)  # the tables themselves must keep some digits
         for axis, units in enumerate(self.units if self.seed is not None else ()):
             rounding += sines(units, self.seed).rounding[self.products[:, axis]]
-        triangle = dtpqrt(0, min(16, len(self)), np.diag(rounding / ROUNDING_SHARE), weighted)[0]
+        triangle = dtpqrt(0, min(32, len(self)), np.diag(rounding / ROUNDING_SHARE), _sketch(weighted))[0]
         mix = dtrtri(triangle)[0] * np.sign(np.diag(triangle))
         kept = np.linalg.norm(rounding[:, None] / ROUNDING_SHARE * mix, axis=0) < 0.5
         mix = mix[:, kept]
@@ -108,6 +109,17 @@ def gauss_table(basis: Basis, order: tuple[int, ...], derivatives: Derivatives) 
     """The table on the tensor Gauss rule, which all whole patches of one size share."""
     ones = np.ones(len(order))
     return basis.table(box_rule(-ones, ones, order).points, derivatives)
+
+
+def _sketch(rows: np.ndarray) -> np.ndarray:
+    """Sums of the rows with random signs: few, but enough to keep each combination's norm within a factor of two."""
+    count = SKETCH * rows.shape[1]
+    if len(rows) < 2 * count:
+        return rows
+    generator, sums = np.random.default_rng(0), np.zeros((count, rows.shape[1]))
+    for part in np.array_split(generator.permutation(len(rows)), -(-len(rows) // count)):
+        sums[: len(part)] += rows[part] * generator.choice((-1.0, 1.0), (len(part), 1))
+    return sums
 
 
 def _rougher(products: np.ndarray, sizes: Sequence[int]) -> np.ndarray:

@@ -26,13 +26,13 @@ class Face:
 
     @cached_property
     def modes(self) -> np.ndarray:
-        """(points, modes), orthonormal in the mean: as rich as either patch is on the face, and no richer."""
+        """(points, modes), orthonormal in the mean: a little richer than the poorer of the two patches."""
         first, second, points = self.first, self.second, self.measure.points
         low = np.maximum(first.piece.low, second.piece.low - self.shift)
         high = np.minimum(first.piece.high, second.piece.high - self.shift)
         low, high = np.minimum(low, points.min(axis=0)), np.maximum(high, points.max(axis=0))
         flat = np.ptp(points, axis=0) == 0
-        sizes = tuple(map(max, first.cell.sizes, second.cell.sizes))
+        sizes = tuple(min(a, b) + (a != b) for a, b in zip(first.cell.sizes, second.cell.sizes, strict=True))
         basis = product_basis(sizes, first.seed, not (first.piece.whole or second.piece.whole))
         local = 2 * (points - low) / np.where(flat, 1, high - low) - 1
         roots = np.sqrt(self.measure.weights / self.measure.weights.sum())[:, None]

@@ -17,7 +17,7 @@ class Grid:
     derivatives: Derivatives
 
     def paired(self, weights: np.ndarray) -> np.ndarray:
-        """(functions, functions): the sum of one's jets times weights (points, jets, jets) times another's."""
+        """(functions, functions): the sum of one's jets, weights (points, jets, jets) and another's."""
         sums = {
             self._orders(self.derivatives[test], self.derivatives[trial]): weights[:, test, trial]
             for test, trial in np.argwhere(weights.any(axis=0))

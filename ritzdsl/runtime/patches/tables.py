@@ -36,6 +36,13 @@ class Stored:
         """(points, rows, the first `count` functions), for rows (points, rows, derivatives) of their jets."""
         return slopes @ self.entries[..., :count]
 
+    def unmixed(self, slopes: np.ndarray, count: int) -> np.ndarray:
+        """Like `combined` once `mixed` has been applied, which is cheaper after a sum over the points."""
+        return self.combined(slopes, count)
+
+    def mixed(self, sums: np.ndarray, count: int) -> np.ndarray:
+        return sums
+
 
 @dataclass(frozen=True, eq=False)
 class Factored:
@@ -96,15 +103,22 @@ class Factored:
         return flat if self.mix is None else flat @ self.mix
 
     def combined(self, slopes: np.ndarray, count: int) -> np.ndarray:
+        rows = self.unmixed(slopes, count)
+        return self.mixed(rows.reshape(-1, rows.shape[-1]), count).reshape(*slopes.shape[:2], count)
+
+    def mixed(self, sums: np.ndarray, count: int) -> np.ndarray:
+        return sums if self.mix is None else sums @ self.mix[:, :count]
+
+    def unmixed(self, slopes: np.ndarray, count: int) -> np.ndarray:
+        count = count if self.mix is None else len(self.products)
         rows = np.zeros((*slopes.shape[:2], count))
-        mix = None if self.mix is None else np.ascontiguousarray(self.mix[:, :count])
         for chunk in self._chunks(len(self.products)):
             for row, used in enumerate(slopes[chunk].any(axis=0)):
                 sums = {self.orders[k]: slopes[None, chunk, row, k] for k in np.flatnonzero(used)}
                 for factor, (before, own) in zip(self.factors, self._stages, strict=True):
                     sums = merged([(o[1:], s[before] * factor[o[0], own, chunk]) for o, s in sums.items()])
                 for products in sums.values():
-                    rows[chunk, row] = products[:count].T if mix is None else products.T @ mix
+                    rows[chunk, row] = products[:count].T
         return rows
 
     def _chunks(self, width: int) -> list[slice]:
