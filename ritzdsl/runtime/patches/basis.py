@@ -112,7 +112,7 @@ def gauss_table(basis: Basis, order: tuple[int, ...], derivatives: Derivatives) 
 
 
 def _sketch(rows: np.ndarray) -> np.ndarray:
-    """Sums of the rows with random signs: few, but enough to keep each combination's norm within a factor of two."""
+    """Sums of the rows with random signs, enough to keep each combination's norm within a factor of two."""
     count = SKETCH * rows.shape[1]
     if len(rows) < 2 * count:
         return rows
