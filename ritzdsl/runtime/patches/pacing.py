@@ -118,7 +118,7 @@ class Pacer:
         roughness, in_time = slab.roughness(sizes), slab.time_error(sizes)
         if latest is None and in_time < 0.1:
             # A first slab that is too long still shows how large fields that start from rest will be.
-            self.floor = np.maximum(self.floor, sizes * math.sqrt(length / span))
+            self.floor = np.maximum(self.floor, sizes * min(1.0, math.sqrt(8 * length / span)))
         if slab.has_jump(roughness, narrower_than=2e-3) and not self.trouble:
             self._give_way("shock", roughness, max(self.aim, 1e-2))
         lasting = SLIVER * (abs(self.time - self.since) + length) / span if slab.diffuses else 1.0

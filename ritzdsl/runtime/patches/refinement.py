@@ -225,15 +225,19 @@ class Refiner:
             cells += [child for child in children if child is not cell]
         return [*cells, cell]
 
-    def stricter(self, roughness: Roughness) -> list[Cell]:
+    def stricter(self, roughness: Roughness, graded: bool = True) -> list[Cell]:
         """Cells for the verifier: more units everywhere, and a finer patch at each singular point."""
-        cells = []
+        cells, solid = [], len(self.region.axes) == 3
         matters = (roughness.errors > 0.05 * roughness.total) | (roughness.tail > 0.3 * roughness.peak)
         for cell in roughness.space.cells:
             index = roughness.worst.get(cell)
             cut = index is not None and not roughness.space.patches[index].piece.whole
-            richer = cell.resized(size + 2 + (cut and len(cell.sizes) < 3) for size in cell.sizes)
-            cells += self.graded(richer, self._singular(cell, roughness, matters), 1)
+            leans = self._singular(cell, roughness, matters & graded)
+            # In a solid, a split along an axis is gain enough there, and more units as well would cost dearly.
+            extra = (
+                0 if solid and axis in leans else 2 + (cut and not solid) for axis in range(len(cell.sizes))
+            )
+            cells += self.graded(cell.resized(np.add(cell.sizes, list(extra))), leans, 1)
         return cells
 
     def deeper(self, roughness: Roughness) -> list[Cell]:

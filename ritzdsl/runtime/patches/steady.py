@@ -153,6 +153,9 @@ class Steady:
         self.verifier = self.verifier or self.method.verifier
         try:
             return self.solve(self.verifier, cells, accuracy, self.latest)
+        except MemoryError:
+            cells = self.refiner.stricter(self.latest.roughness, graded=False)
+            return self.solve(self.verifier, cells, accuracy, self.latest)
         except Unsuited:
             self.verifier = self.method.by_least_squares(None)
             return self.solve(self.verifier, cells, accuracy, self.latest)
