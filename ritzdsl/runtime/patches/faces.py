@@ -26,17 +26,22 @@ class Face:
 
     @cached_property
     def modes(self) -> np.ndarray:
-        """(points, modes), orthonormal in the mean: a little richer than the poorer of the two patches."""
+        """(points, modes), orthonormal in the mean: as rich as the poorer of the two patches is on the face."""
         first, second, points = self.first, self.second, self.measure.points
         low = np.maximum(first.piece.low, second.piece.low - self.shift)
         high = np.minimum(first.piece.high, second.piece.high - self.shift)
         low, high = np.minimum(low, points.min(axis=0)), np.maximum(high, points.max(axis=0))
         flat = np.ptp(points, axis=0) == 0
-        sizes = tuple(min(a, b) + (a != b) for a, b in zip(first.cell.sizes, second.cell.sizes, strict=True))
-        basis = product_basis(sizes, first.seed, not (first.piece.whole or second.piece.whole))
+        sizes = tuple(map(min, first.cell.sizes, second.cell.sizes))
+        alike = first.piece.whole == second.piece.whole
+        bases = [
+            product_basis(sizes if alike else p.cell.sizes, p.seed, not p.piece.whole)
+            for p in (first, second)
+        ]
+        basis = min((basis.level_along(flat) for basis in bases), key=len)
         local = 2 * (points - low) / np.where(flat, 1, high - low) - 1
         roots = np.sqrt(self.measure.weights / self.measure.weights.sum())[:, None]
-        return np.linalg.qr(basis.level_along(flat).table(local, ((),)).values * roots)[0] / roots
+        return np.linalg.qr(basis.table(local, ((),)).values * roots)[0] / roots
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ its parent a dense matrix on the rest.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -49,7 +50,7 @@ class Elimination:
         else:
             groups = [members]
             while len(groups) == 1:
-                groups = [list(group) for _, group in groupby(members, lambda k, d=depth: self._turn(k, d))]
+                groups = [list(group) for _, group in groupby(members, partial(self._turn, depth))]
                 depth += 1
             own, below = [], [self._branch(group, depth) for group in groups]
         parts = [(self._entries[k], np.ones(len(self._entries[k]))) for k in own] + below[::-1]
@@ -64,7 +65,7 @@ class Elimination:
         )
         return entries[order][pivots:], uses[order][pivots:]
 
-    def _turn(self, index: int, depth: int) -> int:
+    def _turn(self, depth: int, index: int) -> int:
         path = self.space.patches[index].cell.path
         return path[depth] if depth < len(path) else index
 
@@ -78,10 +79,15 @@ class Factors:
         self._factor, self._solve = get_lapack_funcs(("getrf", "getrs"), (powers,))
         self._steps: list[tuple] = []
         remainders: list[np.ndarray] = []
+        # Fresh memory for each front would cost as much as adding into it.
+        work = np.empty(
+            len(rates) * max(len(front.entries) for front in elimination.fronts) ** 2, powers.dtype
+        )
         for front in elimination.fronts:
             space.kind.tick()
             size = len(front.entries)
-            matrix = np.zeros((len(rates), size, size), powers.dtype)
+            matrix = work[: len(rates) * size**2].reshape(len(rates), size, size)
+            matrix[...] = 0
             for index, places in front.patches:
                 block = jacobian_block(space, terms, index, len(places))
                 _add(
@@ -94,7 +100,7 @@ class Factors:
     def _eliminate(self, front: Front, matrix: np.ndarray) -> np.ndarray:
         n = front.pivots
         if not n:
-            return matrix
+            return matrix.copy()
         # Pivoting compares rows, which must not depend on the units of fields or equations.
         sizes = np.abs(matrix[0, :n, :n])
         rows = 1 / np.sqrt(sizes.diagonal() + 1e-300 + (sizes.diagonal() == 0) * sizes.max(axis=1))
