@@ -26,7 +26,7 @@ class Face:
 
     @cached_property
     def modes(self) -> np.ndarray:
-        """(points, modes), orthonormal in the mean: as rich as the poorer of the two patches is on the face."""
+        """(points, modes), orthonormal in the mean: as rich as the poorer of the two patches is there."""
         first, second, points = self.first, self.second, self.measure.points
         low = np.maximum(first.piece.low, second.piece.low - self.shift)
         high = np.minimum(first.piece.high, second.piece.high - self.shift)

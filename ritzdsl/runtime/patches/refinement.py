@@ -12,7 +12,7 @@ from ritzdsl.runtime.patches.region import Region
 from ritzdsl.runtime.patches.roughness import Roughness
 
 GRADING = 0.25  # a patch beside a singular point is this share of its parent
-INTRICATE = 4  # Gauss rules in one cut piece, past which more units cost more than a split
+INTRICATE = (4, 4, 4, 14)  # by axes: Gauss rules in a cut piece, past which a split is the cheaper step
 SLOW_DECAY = 0.4  # a tail that keeps more than this over two units is not that of a smooth function
 
 
@@ -41,8 +41,8 @@ class Refiner:
         if self.region.marching and axes > 1:
             return dict.fromkeys((True, False), ((22, 16), (14, 11))[axes - 2])
         return {
-            True: ((0, 0), (28, 22), (30, 20), (18, 11))[axes],
-            False: ((0, 0), (28, 22), (30, 20), (16, 10))[axes],
+            True: ((0, 0), (28, 22), (30, 20), (18, 13))[axes],
+            False: ((0, 0), (28, 22), (30, 20), (16, 12))[axes],
         }
 
     def most(self, cell: Cell, whole: bool) -> int:
@@ -171,7 +171,10 @@ class Refiner:
         hidden_layer = np.linalg.norm(roughness.slip[index]) > 3 * np.linalg.norm(roughness.local[index])
         corner = self._corner(cell)
         # More units would be dropped again from a sliver, and cost much on an intricate piece.
-        crowded = len(patch.basis) < 0.95 * len(patch.basis.products) or patch.intricacy > INTRICATE
+        crowded = (
+            len(patch.basis) < 0.95 * len(patch.basis.products)
+            or patch.intricacy > INTRICATE[len(cell.sizes)]
+        )
         size, unresolved = max(cell.sizes), bool(tail > 0.03 * roughness.variation[index])
         needed = self._units_needed(size, excess, decay, unresolved and not corner, self.most(cell, False))
         if needed and not (crowded or hidden_layer):
