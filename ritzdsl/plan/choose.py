@@ -3,7 +3,7 @@
 from typing import Literal, cast
 
 from ritzdsl.forms import Forms
-from ritzdsl.forms.jets import columns
+from ritzdsl.forms.jets import columns, jets_in
 from ritzdsl.forms.probe import HIGH_DIMENSION
 from ritzdsl.plan.model import Decision, Objective, Plan
 from ritzdsl.plan.stated import choose_method
@@ -15,7 +15,7 @@ Solver = Literal["default", "stated", "highdim"]
 
 def make_plan(problem: Problem, forms: Forms, tolerance: float | None = None) -> Plan:
     """`tolerance` overrides the file's."""
-    solver, method = _solver(problem)
+    solver, method = _solver(problem, forms)
     objective = _objective(problem, forms, solver)
     tolerance, stopping = _tolerance(problem, tolerance)
     stated = [Decision(word, _written(choice), "stated") for word, choice in problem.method.items()]
@@ -41,10 +41,22 @@ def _fixes_method(problem: Problem) -> bool:
     )
 
 
-def _solver(problem: Problem) -> tuple[Solver, Decision]:
+def _can_be_swept(problem: Problem, forms: Forms) -> bool:
+    """Whether each value of a few parameters poses a problem of its own, in few dimensions."""
+    roles = [coordinate.role for coordinate in problem.coordinates]
+    lines = [row.residual for row in forms.rows] + [row for c in forms.conditions for row in c.rows]
+    is_coupled = any(roles[axis] == "parameter" for jet in jets_in(*lines) for axis in jet.axes)
+    is_small = max(roles.count("space"), roles.count("parameter")) < HIGH_DIMENSION
+    return is_small and not (is_coupled or problem.unknowns or problem.data or problem.eigenvalue)
+
+
+def _solver(problem: Problem, forms: Forms) -> tuple[Solver, Decision]:
     if _fixes_method(problem):
         return "stated", Decision("model", "one fixed parallel network", "the file states a method")
     axes = sum(coordinate.role != "time" for coordinate in problem.coordinates)
+    if axes >= HIGH_DIMENSION and _can_be_swept(problem, forms):
+        reason = f"{axes} axes are too many to cover with patches, but those of space alone are not"
+        return "default", Decision("model", "sub-networks on patches, times some in the parameters", reason)
     if axes >= HIGH_DIMENSION:
         reason = f"{axes} axes are too many to cover with patches"
         return "highdim", Decision(
@@ -60,7 +72,7 @@ def _objective(problem: Problem, forms: Forms, solver: Solver) -> Decision:
     if forms.energy:
         reason = "the file states an energy" if problem.energy else "`train pgd` minimises the energy"
         return Decision("objective", "ritz", reason)
-    if solver == "stated":
+    if solver != "default":
         return Decision("objective", "residual", "it applies to any equation")
     return Decision(
         "objective", "galerkin", "it is the energy's first variation where there is one, and needs none"

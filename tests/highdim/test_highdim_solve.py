@@ -60,11 +60,12 @@ SOLVABLE = {
         "on boundary: u = w\non t = 1: u = w",
         "domain x in [50, 150]^4\ntime t in [0, 1]\n",
     ),
-    "three parameters on an interval": made_from(
-        "a * x^2 + b * c * sin(x)",
+    "four parameters on an interval": made_from(
+        "a * x^2 + b * c * sin(x) + d",
         "-diff(@, x, 2) + a * @",
         "on x = 0: u = w\non x = 1: dn(u) = dn(w)",
-        "domain x in [0, 1]\nparameter a in [1, 2]\nparameter b in [0, 5]\nparameter c in [1, 2]\n",
+        "domain x in [0, 1]\nparameter a in [1, 2]\nparameter b in [0, 5]\n"
+        "parameter c in [1, 2]\nparameter d in [0, 1]\n",
     ),
     "a level fixed by an integral": made_from(
         "cos(pi * x[1]) + x[2] * x[3]",

@@ -88,10 +88,15 @@ class Slab:
         gaps = self.discrete.gaps(State(self.space, self.z[:, some], times))
         return Roughness.of(self.space, self.z[0, 1:], sizes, gaps)
 
-    def function(self) -> Tiled:
-        """A function of space, whose outputs are the weights of the family in time, in rising time."""
+    @property
+    def outputs(self) -> np.ndarray:
+        """(1 + nodes, size): the weights of the family in time, in rising time."""
         signs = np.sign(self.length) ** np.arange(len(self.z[0]))[:, None]
-        return Tiled.of(self.space, signs * self.stages.to_outputs @ self.z[0])
+        return signs * self.stages.to_outputs @ self.z[0]
+
+    def function(self) -> Tiled:
+        """A function of space, with those weights as its outputs."""
+        return Tiled.of(self.space, self.outputs)
 
 
 @dataclass

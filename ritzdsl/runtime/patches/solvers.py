@@ -15,9 +15,12 @@ from ritzdsl.runtime.patches.method import Method
 from ritzdsl.runtime.patches.operator import Operator
 from ritzdsl.runtime.patches.refinement import Refiner
 from ritzdsl.runtime.patches.steady import Steady
+from ritzdsl.runtime.patches.sweep.driver import Sweep
 from ritzdsl.runtime.patches.tiles import Tiled
 from ritzdsl.runtime.system import System
 from ritzdsl.runtime.verdict import Evidence
+
+MOST_AXES = 3  # of space and parameters, that patches can cover
 
 
 class Solver(Protocol):
@@ -43,6 +46,8 @@ def make_solver(system: System, run: Run, objective: str, aim: float, audit: Aud
         missing = gaps(system)
         fit = FunctionFit if any(gap.axes for gap in missing) else NumberFit
         return fit(system, missing, run, objective, boxes.swapaxes(1, 2))
+    if system.parameters and system.dimension + len(system.parameters) > MOST_AXES:
+        return Sweep(system, run, objective, aim, boxes.swapaxes(1, 2))
     marching = system.time is not None and objective != "residual"
     operator = Operator(system, marching)
     method = Method(operator, objective, run.seed, run)

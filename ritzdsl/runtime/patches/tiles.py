@@ -11,6 +11,7 @@ from ritzdsl.runtime.patches.space import Space
 from ritzdsl.runtime.units import Family, family, sines
 
 CHUNK = 4096  # points at once, so that the tables stay in cache
+MOST_PARTIAL_SUMS = 2**22  # fewer points at once on a tile of many axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,9 @@ class Tiled:
         order = np.argsort(owners, kind="stable")
         edges = np.searchsorted(owners[order], np.arange(len(self.tiles) + 1))
         for index in np.flatnonzero(np.diff(edges)):
-            for start in range(edges[index], edges[index + 1], CHUNK):
-                chosen = order[start : min(start + CHUNK, edges[index + 1])]
+            step = int(np.clip(MOST_PARTIAL_SUMS // self.tiles[index].c[0].size, 1, CHUNK))
+            for start in range(edges[index], edges[index + 1], step):
+                chosen = order[start : min(start + step, edges[index + 1])]
                 result[chosen] = self.on_tile(index, points[chosen], wanted)
         return result
 

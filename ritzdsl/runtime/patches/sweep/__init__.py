@@ -1,0 +1,1 @@
+"""Parameters that are too many to be axes of the patches: solve at some values, and interpolate."""
