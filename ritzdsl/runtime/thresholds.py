@@ -105,18 +105,18 @@ def _hidden_peaks(curve: np.ndarray, spans: np.ndarray) -> Iterator[tuple[int, i
     With it come the index of the peak, and the share of the span that the peak takes.
     """
     rise = np.concatenate([[0], np.cumsum(np.abs(np.diff(curve)))])
-    tried = np.linspace(*spans.T, SEEN, axis=1).round().astype(int)
+    tried = np.linspace(spans[:, 0], spans[:, 1], SEEN, axis=1).round().astype(int)
     whole, seen = rise[spans[:, 1]] - rise[spans[:, 0]], np.abs(np.diff(curve[tried])).sum(axis=1)
     for index in np.flatnonzero(whole - 2 * seen > 1e-6 * np.abs(curve).max()):
         inside = np.arange(spans[index, 0], spans[index, 1] + 1)
         missed = np.abs(curve[inside] - np.interp(inside, tried[index], curve[tried[index]]))
-        yield index, inside[missed.argmax()], np.mean(missed > missed.max() / 2)
+        yield int(index), inside[missed.argmax()], np.mean(missed > missed.max() / 2)
 
 
 def _crossing(function: Evaluable, component: int, ends: np.ndarray, level: float) -> np.ndarray:
     """A point between the two ends, of which the first is below the level, where the component has it."""
     for _ in range(4):
-        points = np.linspace(*ends, 33)
+        points = np.linspace(ends[0], ends[1], 33)
         above = function.derivatives(points, [()])[1:-1, 0, component] > level
         first = np.append(above, True).argmax()
         ends = points[first : first + 2]

@@ -20,13 +20,8 @@ def test_a_seed_gives_one_problem():
 
 
 def test_the_measure_sees_a_peak_that_a_solution_misses():
-    problem = next(
-        problem
-        for problem in map(random_problem, range(500))
-        if problem.summary.startswith("laplace, 2-d box")
-        and "peak" in problem.summary
-        and not problem.solvable
-    )
+    problem = random_problem(12)
+    assert problem.summary == "cubic, 2-d box mixed, peak 3.7e-05"
     points, weights = covering_points(problem)
     symbols, (across, up) = [scale.symbol for scale in problem.scales], problem.scales
     peak, truth = (sp.lambdify(symbols, f)(*points.T) for f in (problem.feature.function, problem.truth["u"]))
