@@ -21,6 +21,7 @@ from ritzdsl.runtime.verdict import Evidence
 
 MOST_WEIGHTS = 6e7
 NARROWEST = 2e-3  # of a parameter's range: a box that must be split further holds a pole or a jump
+MOST_BOXES = 48  # that are made for the data's narrow features, and tried within them
 CHECKS = 4  # random values for the verifier, besides the corners
 TRIALS = 12  # further random values, at which only the interpolation is tested
 
@@ -41,7 +42,9 @@ class Sweep:
         self.unknowns = np.array([unknown.guess for unknown in system.unknowns], float)
         self.function: Tiled | None = None
         self.reached, self.accuracy, self.threshold = np.inf, 0.0, np.inf
-        self.parts: list[Interpolant] = []
+        # A feature that moves through space shows in every solution. Any other may fall between nodes.
+        is_wide = np.ptp(features[:, : -self.count], axis=2) % np.ptp(operator.system.bounds, axis=1) == 0
+        self.parts = _around(self.whole, self.features[is_wide.all(axis=1)])
         self.short = {"patches": True, "nodes": True}  # which of the two the last check found wanting
         self.pole: Stop | None = None
 
@@ -52,7 +55,7 @@ class Sweep:
         if self.short["patches"]:
             probes = np.vstack([np.full(self.count, FIRST_NODE), LAST_NODE * self.corners])
             self.norm = self.frozen.adapt(self.whole.values(probes), aim / 2)
-            self.parts = [Interpolant(part.box) for part in self.parts or [self.whole]]
+            self.parts = [Interpolant(part.box) for part in self.parts]
         stop = self._interpolate()
         if stop and self.function and self.short["patches"]:
             raise stop  # the earlier function is complete, and this one is not
@@ -141,7 +144,7 @@ class Sweep:
         uniform, count = self.random.uniform, self.count
         corners = self.corners * uniform(0.97, LAST_NODE, self.corners.shape)
         checks = self.whole.values(np.vstack([uniform(-1, 1, (CHECKS, count)), corners]))
-        features = self.random.permutation(self.features)[:TRIALS]
+        features = self.random.permutation(self.features)[:MOST_BOXES]
         boxes = [*[self.whole.box] * TRIALS, *(part.box for part in self.parts), *features]
         return checks, uniform(*np.moveaxis(np.array(boxes), -1, 0))
 
@@ -199,3 +202,18 @@ class Sweep:
         except (OutOfTime, Stop, MemoryError):
             return None
         return check if check.evidence.reference else None
+
+
+def _around(whole: Interpolant, features: np.ndarray) -> list[Interpolant]:
+    """Boxes small enough that their first nodes see the features in them."""
+    done: list[Interpolant] = []
+    waiting = [whole]
+    while waiting and len(done) + len(waiting) < MOST_BOXES:
+        part = waiting.pop(0)
+        meets = ((features[..., 0] < part.box[:, 1]) & (features[..., 1] > part.box[:, 0])).all(axis=1)
+        excess = np.ptp(part.box, axis=1) / np.ptp(features[meets], axis=2).min(axis=0, initial=np.inf)
+        if excess.max() > 2.01:
+            waiting += part.halves(int(excess.argmax()))
+        else:
+            done.append(part)
+    return done + waiting
