@@ -9,7 +9,7 @@ from scipy.linalg.lapack import dtpqrt, dtrtri
 
 from ritzdsl.geometry import Measure
 from ritzdsl.geometry.measure import box_rule
-from ritzdsl.runtime.patches.tables import Factored, Table
+from ritzdsl.runtime.patches.tables import Factored, Table, times_mix
 from ritzdsl.runtime.units import family, sines
 
 Derivatives = tuple[tuple[int, ...], ...]  # each a sorted tuple of axes; the first is (), the value
@@ -69,7 +69,7 @@ class Basis:
         mix = dtrtri(triangle)[0] * np.sign(np.diag(triangle))
         kept = np.linalg.norm(rounding[:, None] / ROUNDING_SHARE * mix, axis=0) < 0.5
         mix = mix[:, kept]
-        values = weighted @ mix
+        values = times_mix(weighted, mix)
         mix = mix @ dtrtri(np.linalg.cholesky(values.T @ values).T)[0]
         # Past the first function that is left out, the rest are all as good as the roughest.
         depth = self.depth[kept] - min(self.depth[~kept].max(initial=0), self.depth[0] - 4)

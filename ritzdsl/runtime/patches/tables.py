@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 
 CHUNK = 40_000  # entries made at once, so that the products stay in cache
 Orders = tuple[int, ...]  # how many times a derivative is taken along each axis
@@ -107,7 +108,7 @@ class Factored:
         return self.mixed(rows.reshape(-1, rows.shape[-1]), count).reshape(*slopes.shape[:2], count)
 
     def mixed(self, sums: np.ndarray, count: int) -> np.ndarray:
-        return sums if self.mix is None else sums @ self.mix[:, :count]
+        return sums if self.mix is None else times_mix(sums, self.mix)[:, :count]
 
     def unmixed(self, slopes: np.ndarray, count: int) -> np.ndarray:
         count = count if self.mix is None else len(self.products)
@@ -145,6 +146,13 @@ class Factored:
 
 
 Table = Stored | Factored
+
+
+def times_mix(rows: np.ndarray, mix: np.ndarray) -> np.ndarray:
+    """`rows @ mix`, which may overwrite the rows. A square mix is triangular, and so half the work."""
+    if mix.shape[0] != mix.shape[1]:
+        return rows @ mix
+    return dtrmm(1.0, mix.T, rows.T, lower=True, overwrite_b=True).T
 
 
 def merged(terms: list[tuple[Orders, np.ndarray]]) -> dict[Orders, np.ndarray]:
