@@ -64,7 +64,8 @@ def compare(subnets, points):
     theirs, slow = timed(lambda model: plain_step(model, start, *sample), start)
     np.testing.assert_allclose(ours.c, theirs.c, rtol=1e-9)
     print(
-        f"{subnets} sub-networks, {points} points: generated {1e3 * fast[0]:.1f} ms, plain {1e3 * slow[0]:.1f} ms;"
+        f"{subnets} sub-networks, {points} points:"
+        f" generated {1e3 * fast[0]:.1f} ms, plain {1e3 * slow[0]:.1f} ms;"
         f" {slow[0] / fast[0]:.1f} times as fast, {slow[1] / fast[1]:.1f} times in processor time"
     )
 

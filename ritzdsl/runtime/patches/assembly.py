@@ -52,12 +52,12 @@ class Term:
     @cached_property
     def tested(self) -> list[np.ndarray]:
         """For each component, the rows that its functions test."""
-        return [np.flatnonzero(rows) for rows in self.test.jets.any(axis=(0, 3)).T]
+        return [np.flatnonzero(rows) for rows in np.transpose(self.test.jets.any(axis=(0, 3)))]
 
     @cached_property
     def reads(self) -> np.ndarray:
         """(rows, time orders, components): which slopes are not zero everywhere."""
-        return self.slope.jets.any(axis=(0, 4))
+        return np.asarray(self.slope.jets.any(axis=(0, 4)))
 
 
 def residual(space: Space, terms: list[Term], rows: list[np.ndarray]) -> np.ndarray:

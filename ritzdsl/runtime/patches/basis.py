@@ -48,7 +48,7 @@ class Basis:
 
     def level_along(self, axes: np.ndarray) -> "Basis":
         """The products that do not vary along the axes of this mask."""
-        kept = ~self.products[:, axes].any(axis=1)
+        kept = self.products[:, axes].sum(axis=1) == 0
         parts = self.products[kept], self.depth[kept], self.shares[kept]
         return Basis(self.sizes, self.units, self.seed, *parts, int(kept[: self.smooth].sum()))
 

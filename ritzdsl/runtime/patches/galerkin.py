@@ -220,7 +220,7 @@ class Galerkin(Discrete):
             speed[usable] = _spectral_radius(np.linalg.solve(measure[usable], transport[usable][:, traced]))
         if measure is not diffusion:
             speed = np.maximum(speed, speed[site.opposite]) + 1e-9 * (
-                speed.max() + abs(rate) / site.stiffness
+                speed[site.shared].max(initial=0) + abs(rate) / site.stiffness
             )
         return speed[:, None, None] * measure, np.sign(measure) * np.eye(len(traced))
 
@@ -249,6 +249,13 @@ class Galerkin(Discrete):
         independent = np.einsum("pck,pkc->p", inverse, response)
         if ((diagonal == 0) & slopes.any(axis=(2, 3))).any() or (
             independent > self.structure.halves.sum() + 0.5
+        ).any():
+            raise Unsuited
+        # Two conditions on one of two fields leave the other's boundary terms with nothing to hold.
+        moves = directions.any(axis=-1)
+        alone = moves & (moves.sum(axis=-1, keepdims=True) == 1)
+        if (
+            np.einsum("pck,pkc,pcj->pj", inverse, response, alone) > self.structure.halves.clip(1) + 0.5
         ).any():
             raise Unsuited
         self._check_ends(independent)

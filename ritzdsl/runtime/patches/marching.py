@@ -114,16 +114,17 @@ class Tally:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, self.system = timeline, timeline.system
         zeros = np.zeros(self.system.component_count)
-        self.squares = self.ours = self.theirs = self.hidden = self.lost = self.sizes = zeros
+        self.squares = self.ours = self.theirs = self.hidden = self.lost = self.tears = self.sizes = zeros
         self.moments: Moments | None = None
-        self.worst, self.where, self.jump, self.tears = -1.0, "", False, 0.0
+        self.worst, self.where, self.jump = -1.0, "", False
         self.stretches: list[Stretch] = []
 
     def add(self, stretch: Stretch, slab: Slab, values: np.ndarray) -> None:
         space, end, share = slab.space, slab.start + slab.length, abs(slab.length) / self.timeline.span
         newest = abs(slab.length / (end - self.timeline.first))
         self.moments = self.moments.blend(slab.moments, newest) if self.moments else slab.moments
-        self.sizes = sizes = slab.scales.sizes(self.moments)
+        self.sizes = slab.scales.sizes(self.moments)
+        sizes = self.sizes.clip(1e9 * self.moments.rounding)  # a field that is still level is only noise
         difference = values - space.jets(space.interior, slab.z[0, 1:])[..., 0]
         found = Difference.of(space, difference, sizes, slab.stages.weights)
         self.squares = self.squares + share * found.squares
@@ -137,7 +138,7 @@ class Tally:
         if not slab.diffuses:
             # A wave that the stages damp away is missing from every later slab too.
             self.lost = np.maximum(self.lost, 0.3 * sizes * in_time)
-        self.tears += share * roughness.tear**2
+        self.tears = self.tears + share * (sizes * roughness.tear) ** 2
         self.jump |= slab.has_jump(roughness, narrower_than=2)
         self.stretches.append(_kept(stretch, slab))
 
@@ -147,11 +148,8 @@ class Tally:
         factor = remainder(ours + 1e-22, theirs, rounding=0.0)
         floor = float(np.max((np.sqrt(self.hidden) + self.lost) / self.sizes))
         errors = by_field(self.system, self.squares, self.sizes, factor, floor)
-        doubt = (
-            Stop("shock", self.where).diagnosis(max(errors, key=errors.__getitem__))
-            if self.jump or self.tears > TEAR**2
-            else None
-        )
+        torn = self.jump or (np.sqrt(self.tears) > TEAR * self.sizes).all()
+        doubt = Stop("shock", self.where).diagnosis(max(errors, key=errors.__getitem__)) if torn else None
         return Evidence(
             errors, reference=self.timeline.joined(self.stretches, None), doubt=doubt, where=self.where
         )

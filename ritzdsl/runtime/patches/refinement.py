@@ -1,7 +1,7 @@
 """Growing the network: more units where the solution is smooth, smaller patches where it is not."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,6 +23,7 @@ class Refiner:
     order: int  # of the equations
     features: np.ndarray  # (count, the system's axes, 2): boxes where the data need patches that small
     wavenumbers: np.ndarray | float = 0.0  # of a pattern that may grow from a seed too faint to see
+    tick: Callable[[], None] = lambda: None  # raises when the time is up
 
     @cached_property
     def fewest(self) -> int:
@@ -104,6 +105,8 @@ class Refiner:
 
     def too_coarse(self, cell: Cell) -> tuple[int, float] | None:
         """Where to split a cell whose points could miss a feature of the data."""
+        if len(self.features) > 1000:
+            self.tick()
         low, high = self.features[:, self.region.axes].transpose(2, 0, 1)
         flat = low == high
         meets = np.where(
@@ -137,7 +140,10 @@ class Refiner:
     ) -> int | None:
         """More units for a tail that is `excess` times too large, or None if the patch should be split."""
         if decay < SLOW_DECAY + 0.1:
-            needed = size + max(2, math.ceil(2 * math.log(2 * excess) / -math.log(decay + 1e-30)))
+            units = 2 / -math.log(decay + 1e-30)  # for each factor e
+            needed = size + max(2, math.ceil(units * math.log(2 * excess)))
+            if len(self.region.axes) == 3:  # where a unit to spare doubles the cost
+                needed = size + max(1, round(units * math.log(excess)))
             if needed <= most or (size + 4 <= most and needed < 2 * most):
                 return min(needed, most, round(size * (2 if len(self.region.axes) < 3 else 1.5)))
         if (unresolved or size < self.usual) and size + 2 <= most:
@@ -182,7 +188,20 @@ class Refiner:
         cell = cell.resized([max(self.usual + 1, round(0.7 * size))] * len(cell.sizes))
         if corner and decay > SLOW_DECAY:
             return self.graded(cell, corner, int(np.clip(math.log(excess) / math.log(30), 1, 3)))
-        return self._halved(cell, roughness, index)
+        children = self._halved(cell, roughness, index)
+        if len(cell.sizes) == 3 and decay < SLOW_DECAY and not hidden_layer:
+            # Halving a smooth solid gains a factor of about 100, and each unit about 3.
+            size = int(np.clip(size - round(math.log(100 / excess, 3)), self.usual, size))
+            return [
+                child.resized([size if self._is_cut(child) else max(size - 3, self.usual - 1)] * 3)
+                for child in children
+            ]
+        return children
+
+    def _is_cut(self, cell: Cell) -> bool:
+        return not all(
+            piece.whole for piece in self.region.pieces(np.array(cell.low), np.array(cell.high), (1, 1, 1))
+        )
 
     def _corner(self, cell: Cell) -> dict[int, int]:
         """Which way the shape's one corner in this cell lies, if it is on the cell's own corner."""
@@ -236,7 +255,7 @@ class Refiner:
             index = roughness.worst.get(cell)
             cut = index is not None and not roughness.space.patches[index].piece.whole
             leans = self._singular(cell, roughness, matters & graded)
-            # In a solid, a split along an axis is gain enough there, and more units as well would cost dearly.
+            # In a solid, a split along an axis is gain enough there, and more units would cost dearly.
             extra = (
                 0 if solid and axis in leans else 2 + (cut and not solid) for axis in range(len(cell.sizes))
             )

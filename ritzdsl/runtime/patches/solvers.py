@@ -51,7 +51,9 @@ def make_solver(system: System, run: Run, objective: str, aim: float, audit: Aud
     marching = system.time is not None and objective != "residual"
     operator = Operator(system, marching)
     method = Method(operator, objective, run.seed, run)
-    refiner = Refiner(operator.region, aim, int(operator.orders[..., 1].max()), boxes.swapaxes(1, 2))
+    refiner = Refiner(
+        operator.region, aim, int(operator.orders[..., 1].max()), boxes.swapaxes(1, 2), tick=method.tick
+    )
     if system.modes:
         return Modes(method, refiner)
     return March(method, refiner) if marching else Steady(method, refiner)

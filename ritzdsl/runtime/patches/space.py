@@ -260,10 +260,10 @@ class Space:
         normals = np.zeros_like(whole.points) if whole.normals is None else whole.normals
         ones = np.ones(len(whole))
         side, stiffness = (ones if given is None else given for given in (side, stiffness))
-        points = self.kind.region.nudged(
+        inside = self.kind.region.nudged(
             whole.points, normals, trace >= 0, 3 if self.kind.seed is None else 1
         )
-        return Site(points, whole.weights, normals, blocks, trace, side, stiffness)
+        return Site(inside, whole.weights, normals, blocks, trace, side, stiffness)
 
     def jets(self, site: Site, z: np.ndarray) -> np.ndarray:
         """(..., points, components, derivatives) of the vectors z (..., size)."""

@@ -93,7 +93,11 @@ class Steady:
             if solved.rooted:
                 self.cells = self.refiner.grown(solved.roughness, 0.7 * aim)
             elif (failures := failures + 1) < FAILURES:
-                self.cells = self.refiner.grown(solved.roughness, 0.1 * total if total < np.inf else aim)
+                self.cells = (
+                    self.refiner.grown(solved.roughness, 0.1 * total)
+                    if 0 < total < 1e3
+                    else [cell.resized(size + 3 for size in cell.sizes) for cell in self.cells]
+                )
             else:
                 raise Stop("no root")
             record = (total, weights, 0) if total < 0.7 * record[0] else (*record[:2], record[2] + 1)

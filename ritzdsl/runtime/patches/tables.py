@@ -114,7 +114,7 @@ class Factored:
         count = count if self.mix is None else len(self.products)
         rows = np.zeros((*slopes.shape[:2], count))
         for chunk in self._chunks(len(self.products)):
-            for row, used in enumerate(slopes[chunk].any(axis=0)):
+            for row, used in enumerate(np.count_nonzero(slopes[chunk], axis=0)):
                 sums = {self.orders[k]: slopes[None, chunk, row, k] for k in np.flatnonzero(used)}
                 for factor, (before, own) in zip(self.factors, self._stages, strict=True):
                     sums = merged([(o[1:], s[before] * factor[o[0], own, chunk]) for o, s in sums.items()])

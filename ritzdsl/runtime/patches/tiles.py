@@ -30,7 +30,7 @@ class Tiled:
 
     @staticmethod
     def of(space: Space, z: np.ndarray) -> "Tiled":
-        """The vectors (batch, size) as one function, whose outputs are their components, vector after vector."""
+        """The vectors (batch, size) as one function: their components, vector after vector."""
         tiles = []
         for index, patch in enumerate(space.patches):
             c = patch.basis.tensor(space.coefficients(z, index).reshape(-1, len(patch.basis)))
@@ -51,7 +51,7 @@ class Tiled:
         owners = self.locate(points)
         order = np.argsort(owners, kind="stable")
         edges = np.searchsorted(owners[order], np.arange(len(self.tiles) + 1))
-        for index in np.flatnonzero(np.diff(edges)):
+        for index in np.flatnonzero(np.diff(edges)).tolist():
             step = int(np.clip(MOST_PARTIAL_SUMS // self.tiles[index].c[0].size, 1, CHUNK))
             for start in range(edges[index], edges[index + 1], step):
                 chosen = order[start : min(start + step, edges[index + 1])]
@@ -105,7 +105,7 @@ class Tiled:
 
     def _separate(self, tiles: np.ndarray) -> tuple[int, float] | None:
         """The plane between cells that halves them best."""
-        best = 0, None
+        best: tuple[int, tuple[int, float] | None] = 0, None
         for axis in range(self._cells.shape[1]):
             low, high = self._cells[tiles[np.argsort(self._cells[tiles, axis, 0])], axis].T
             gaps = 1 + np.flatnonzero(np.maximum.accumulate(high)[:-1] <= low[1:])

@@ -50,7 +50,8 @@ class ModeShapes:
         levels = np.concatenate([group[::stride] for group in np.split(levels, breaks)])
         z = np.vstack(groups)
         turns = [z, self._times_i(z)][:stride]
-        return levels, self.unit(sum((self._samples(turn) @ self._probe)[:, None] * turn for turn in turns))
+        parts = [(self._samples(turn) @ self._probe)[:, None] * turn for turn in turns]
+        return levels, self.unit(np.sum(parts, axis=0))
 
     def _independent(self, z: np.ndarray) -> np.ndarray:
         """Orthonormal modes in the span of these, each as near to its own as may be."""

@@ -166,7 +166,7 @@ class Filled:
         sizes = np.array(tile.c.shape[:-1])
         while True:
             orders = tuple((sizes + 6).tolist())
-            points = box_rule(*tile.frame.T, orders).points
+            points = box_rule(tile.frame[:, 0], tile.frame[:, 1], orders).points
             values = self.sample(function.on_tile(index, points, [()])[:, 0], points, unknowns[None])[0]
             c = back = values = values.reshape(*orders, -1)
             for axis, (size, order) in enumerate(zip(sizes.tolist(), orders, strict=True)):

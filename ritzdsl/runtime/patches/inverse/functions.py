@@ -106,7 +106,7 @@ class FunctionFit(NumberFit):
         typical = self._typical(trial.unknowns)
         if self.slopes is None or np.linalg.norm((trial.unknowns - self.slopes.unknowns) / typical) > 3e-3:
             self.slopes = self.trials.slopes(trial, typical, central=False)
-        return self.slopes and Smoothing(self.slopes.data, typical, self._degrees)
+        return Smoothing(self.slopes.data, typical, self._degrees) if self.slopes else None
 
     def _descend(self, accuracy: float, finest: float) -> None:
         """The solutions are kept sharper than the misfit, and in the end as sharp as `finest`."""

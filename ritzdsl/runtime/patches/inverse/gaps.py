@@ -85,6 +85,7 @@ def _boundary_values(operator: Operator) -> Iterator[Gap]:
     system, domain = operator.system, operator.system.domain
     if domain is None or not len((edge := domain.boundary_quadrature(4)).weights):
         return
+    assert edge.normals is not None
     for j, end in product(operator.tests, (-1, 1) if domain.dimension == 1 else (0,)):
         part = Bare(operator, j, end)
         if operator.orders[j, j, 1] == 2 and (bare := part.selects(domain, edge.points, edge.normals)).any():
@@ -95,6 +96,8 @@ def _boundary_values(operator: Operator) -> Iterator[Gap]:
 
 def _levels(operator: Operator) -> Iterator[Gap]:
     system = operator.system
-    read = operator.jets_of(term.residual for term in (*system.equations, *system.conditions))
+    read = operator.jets_of(
+        [one.residual for one in system.equations] + [one.residual for one in system.conditions]
+    )
     if not system.time and not system.parameters and len(operator.live) == len(system.unknowns):
         yield from (Gap(Jet(j), (), "level") for j in operator.tests if Jet(j) not in read)

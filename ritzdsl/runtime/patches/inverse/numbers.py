@@ -182,7 +182,7 @@ class NumberFit:
         )
 
     def _doubt(self) -> Diagnosis | None:
-        return self.final and self.final.diagnosis(self.system.fields[0].name)
+        return self.final.diagnosis(self.system.fields[0].name) if self.final else None
 
     def _name(self, index: int) -> str:
         """Of an unknown, or of the field whose gap it fills."""
@@ -195,7 +195,7 @@ class NumberFit:
         if (tangent := self.tangent) is None:
             return None
         inverse, count = tangent.inverse, len(trial.unknowns)
-        scatter = HIDDEN * numerical * np.linalg.qr(inverse.T, mode="r")
+        scatter = HIDDEN * numerical * np.linalg.qr(inverse.T).R
         found = Uncertainty(inverse @ residual, scatter, None, relative_to(trial, tangent), tangent.slopes)
         if tangent.unfelt.max() > 1e-3:
             names = dict.fromkeys(self._name(int(k)) for k in np.flatnonzero(tangent.unfelt > 1e-3))
@@ -225,7 +225,7 @@ class NumberFit:
     def _moved(self, trial: Trial, theirs: Evaluable, unknowns: np.ndarray) -> "Moved | None":
         """For the reports' errors: the verifier's solution, moved as far as the unknowns may be off."""
         moved = trial.solver.replay(unknowns) if self.system.reports else None
-        return moved and Moved(self.trials.filled, unknowns, theirs, moved, trial.function)
+        return Moved(self.trials.filled, unknowns, theirs, moved, trial.function) if moved else None
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,8 @@ class Readings:
 
 
 def _probes(system: System) -> np.ndarray:
-    points = np.random.default_rng(0).uniform(*system.bounds.T, (PROBES, len(system.coordinates)))
+    low, high = system.bounds.T
+    points = np.random.default_rng(0).uniform(low, high, (PROBES, len(system.coordinates)))
     if system.domain:
         points[:, : system.dimension] = system.domain.sample(PROBES).points
     return points

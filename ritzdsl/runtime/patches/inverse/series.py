@@ -32,7 +32,7 @@ class Series:
     def places(self) -> slice:
         return slice(self.first, self.first + len(self.powers))
 
-    def terms(self, point: Sequence[Any], derivative: tuple[int, ...] = (), xp: Any = np) -> Any:
+    def terms(self, point: Sequence[Any] | np.ndarray, derivative: tuple[int, ...] = (), xp: Any = np) -> Any:
         """(..., terms), for a point given axis by axis, in NumPy or in JAX."""
         product = xp.ones((*xp.shape(point[0]), len(self.powers))) * (set(derivative) <= set(self.axes))
         for axis, powers in zip(self.axes, self.powers.T, strict=True):

@@ -122,7 +122,7 @@ class Trials:
         if not np.isfinite(unknowns).all():
             return None
         if near and near.aim == aim and isinstance(near.solver, Steady):
-            solver = copy(near.solver)
+            solver: March | Steady = copy(near.solver)
         else:
             kind = March if self.method.operator.region.marching else Steady
             solver = kind(self.method, replace(self.refiner, aim=aim))
