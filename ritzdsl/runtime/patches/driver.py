@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ritzdsl.runtime.audit import Audit, audit
 from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Run
@@ -36,6 +37,7 @@ class Trainer:
         self._per_roughness = 2.0  # the estimate over the roughness, as last verified
         self._solver: Solver | None = None
         self._doubted = False
+        self._threads = ThreadpoolController()
         self._audit, self._thresholds = audit(system), Thresholds(system)
 
     def _make(self, objective: str) -> Solver:
@@ -143,7 +145,8 @@ class Trainer:
     def _guard(self) -> Iterator[None]:
         """Whatever ends the training, the best result is kept. Overflow in a trial step is no event."""
         try:
-            with np.errstate(all="ignore"):
+            # NumPy and SciPy each bring a pool of threads, and on these small blocks the two fight for cores.
+            with np.errstate(all="ignore"), self._threads.limit(limits=1, user_api="blas"):
                 yield
         except OutOfTime:
             self.exhausted = True
