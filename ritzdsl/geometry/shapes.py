@@ -91,9 +91,9 @@ class Round(Shape):
     semi_axes: Vector
 
     def contains(self, points: Array, slack: float = 0.0) -> Array:
-        return (((points - np.array(self.centre)) / (np.array(self.semi_axes) + slack)) ** 2).sum(
-            axis=-1
-        ) <= 1
+        semi_axes = np.array(self.semi_axes) + slack
+        inside = (((points - np.array(self.centre)) / semi_axes) ** 2).sum(axis=-1) <= 1
+        return inside & bool(semi_axes.min() > 0)  # shrunk past its centre, nothing is left
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -161,7 +161,7 @@ class Cylinder(Shape):
         along = shifted @ self._direction
         across = ((shifted - along[..., None] * self._direction) ** 2).sum(axis=-1)
         between = (along >= -slack) & ((points - np.array(self.end)) @ self._direction <= slack)
-        return between & (across <= (self.radius + slack) ** 2)
+        return between & (across <= (self.radius + slack) ** 2) & (self.radius + slack > 0)
 
     @cached_property
     def bounds(self) -> Bounds:

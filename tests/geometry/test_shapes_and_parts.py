@@ -153,3 +153,10 @@ def test_the_outline_keeps_the_domain_on_its_left():
     area = sum(np.trapezoid(line.points[:, 0], line.points[:, 1]) for line in lines)
     assert area == pytest.approx(domain.volume, rel=1e-4) and len(lines) == len(domain.outline()) - 1
     assert not any(domain.contains((line.points + 1e-4 * line.normals)[1:-1]).any() for line in lines)
+
+
+@pytest.mark.parametrize("hole", [Ball((0, 0, 0), 0.2), Cylinder((0, 0, -9), (0, 0, 9), 0.2)])
+def test_a_shape_grown_by_more_than_its_hole_has_no_hole(hole):
+    shape, centre = Box((-1, -1, -1), (1, 1, 1)) - hole, np.zeros((1, 3))
+    assert not shape.contains(centre, 0.1)
+    assert shape.contains(centre, 0.3) and shape.contains(centre, 2.0)
