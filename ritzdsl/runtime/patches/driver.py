@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -76,6 +77,7 @@ class Trainer:
         if self._only_slow:
             with self._guard():
                 evidence = self._solver.verify(1e-2 * self.aim)
+        evidence = self._not_by_luck(evidence)
         if evidence.error < np.inf and 0 < self._solver.reached < np.inf:
             self._per_roughness = max(2.0, evidence.error / self._solver.reached)
         if not evidence.errors and self._solver.reached < np.inf and self._only_slow:
@@ -99,6 +101,12 @@ class Trainer:
     def _only_slow(self) -> bool:
         """Whether the latest solution is one, if not accurate enough."""
         return not self._stop or self._stop.reason in ("stalled", "too slow", "memory")
+
+    def _not_by_luck(self, evidence: Evidence) -> Evidence:
+        """A small estimate that rose as the network grew was rounding. The next may be low by chance."""
+        risen = [after for before, after in pairwise(self._errors) if before < after < 1e-6]
+        noise = max((error for error in risen if error < 20 * evidence.error), default=0.0)
+        return replace(evidence, errors={name: max(error, noise) for name, error in evidence.errors.items()})
 
     def _unchecked(self, evidence: Evidence, roughness: float) -> Evidence:
         """With no verifier's word, the roughness is all that can be said of the error."""

@@ -192,6 +192,8 @@ class Steady:
         assert self.verifier
         changes: list[float] = []
         for _ in range(2):
+            if not theirs.rooted:
+                return np.inf
             cells = self.refiner.deeper(theirs.roughness)
             if len(cells) == len(theirs.discrete.space.cells):
                 return sum(changes)
