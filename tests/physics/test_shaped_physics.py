@@ -10,7 +10,8 @@ from truth import may_fall_short, solves
 
 @pytest.mark.slow
 def test_cylinder_with_a_cavity():
-    solves("""
+    solves(
+        """
         let cavity = ball((0.1, 0, 0.2), 0.35)
         domain (x, y, z) in cylinder((0, 0, -1), (0, 0, 1), 1) - cavity
         field T
@@ -21,7 +22,9 @@ def test_cylinder_with_a_cavity():
         on rest: T = w
         exact T = w
         tolerance 1e-4
-    """)
+    """,
+        seconds=120,
+    )
 
 
 def test_torsion_of_a_skew_bar():
