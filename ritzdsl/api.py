@@ -89,7 +89,7 @@ def solve(
     if start is not None:
         run.start = training.starting_model(start if isinstance(start, Solution) else load(start), program)
     outcome = training.train_program(program, run)
-    solution = Solution(program, outcome, seed, run.seconds, Path(program.source.file).stem)
+    solution = Solution(program, outcome, outcome.model, seed, run.seconds, Path(program.source.file).stem)
     if out is not None:
         solution.save(out)
     return solution
@@ -97,9 +97,10 @@ def solve(
 
 def load(folder: PathLike) -> "Solution":
     """Open a saved result. Nothing in the folder is executed."""
-    from ritzdsl.results.archive import read_program, read_solution
+    from ritzdsl.results.archive import Saved, read_program, read_solution
 
-    return read_solution(*read_program(Path(folder)))
+    saved = Saved.open(Path(folder))
+    return read_solution(read_program(saved), saved)
 
 
 def check_options(tolerance: float | None = None, time_limit: float | None = None, seed: int = 0) -> None:

@@ -20,7 +20,7 @@ def address(text: str) -> str:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("several processes, which share the points of a stated method")
+    group = parser.add_argument_group("several processes, which divide the points between them")
     group.add_argument("--coordinator", type=address, metavar="HOST:PORT", help="where process 0 listens")
     group.add_argument("--processes", type=options.count, metavar="N", help="how many take part")
     group.add_argument("--process", type=int, metavar="I", help="which one this is, from 0")

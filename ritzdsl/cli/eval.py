@@ -10,7 +10,6 @@ import numpy as np
 from ritzdsl.cli import options
 from ritzdsl.cli.display import warn, write_out
 from ritzdsl.cli.main import DONE
-from ritzdsl.cli.overlap import while_jax_loads
 from ritzdsl.cli.saved import Opened, open_result
 from ritzdsl.errors import refusal
 from ritzdsl.layout import Layout
@@ -56,7 +55,7 @@ def read_request(arguments: argparse.Namespace) -> Request:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    opened, points, inside, line = while_jax_loads(lambda: read_request(arguments))
+    opened, points, inside, line = read_request(arguments)
     columns = opened.solution().tabulate(points, arguments.expr, inside=inside)
     write_out(csv_chunks(dict(zip(opened.program.layout.names, points.T, strict=True)) | columns))
     if outside := np.sum(~inside):

@@ -6,7 +6,6 @@ from pathlib import Path
 from ritzdsl.cli import options
 from ritzdsl.cli.display import out, printable
 from ritzdsl.cli.main import DONE
-from ritzdsl.cli.overlap import while_jax_loads
 from ritzdsl.cli.saved import open_result
 
 
@@ -17,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    opened = while_jax_loads(lambda: open_result(arguments))
+    opened = open_result(arguments, "ritzdsl.results.export")
     solution, at = opened.solution(), opened.at
     first, *others = solution.export(arguments.to, grid=arguments.grid, at=at, expressions=arguments.expr)
     out.print(f"wrote {printable(str(first))}" + (f" and its {len(others)} snapshots" if others else ""))

@@ -1,4 +1,4 @@
-"""Doing the half of a command that needs no JAX in a second process, while this one imports JAX."""
+"""Running the front end in a second process, while this one imports what the rest of the command needs."""
 
 import os
 import pickle
@@ -14,8 +14,8 @@ from typing import NoReturn, TypeVar
 Result = TypeVar("Result")
 
 
-def while_jax_loads(task: Callable[[], Result], *modules: str) -> Result:
-    """`task()`, while JAX and the `modules` load. A refusal is raised without waiting for them."""
+def while_loading(task: Callable[[], Result], *modules: str) -> Result:
+    """`task()`, while the `modules` load in turn. Those that have not begun by its end are left."""
     # A fork costs nothing, where a fresh interpreter costs half the gain; but only Linux forks safely.
     if sys.platform != "linux" or "jax" in sys.modules:
         return task()
@@ -24,10 +24,12 @@ def while_jax_loads(task: Callable[[], Result], *modules: str) -> Result:
         os.close(reading)
         reply(task, writing)
     os.close(writing)
-    loading = threading.Thread(target=load, args=("ritzdsl.results.solution", *modules), daemon=True)
+    done = threading.Event()
+    loading = threading.Thread(target=load, args=(modules, done), daemon=True)
     loading.start()
     with open(reading, "rb") as stream:
         content = stream.read()
+    done.set()
     if status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
         raise ChildProcessError(f"the process that read the problem ended with status {status}")
     result = pickle.loads(content)
@@ -37,10 +39,11 @@ def while_jax_loads(task: Callable[[], Result], *modules: str) -> Result:
     return result
 
 
-def load(*modules: str) -> None:
+def load(modules: tuple[str, ...], done: threading.Event) -> None:
     with suppress(Exception):  # whatever fails here fails again, and is reported, where it is needed
         for module in modules:
-            import_module(module)
+            if not done.is_set():
+                import_module(module)
 
 
 def reply(task: Callable[[], object], pipe: int) -> NoReturn:

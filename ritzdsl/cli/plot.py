@@ -6,7 +6,6 @@ from pathlib import Path
 from ritzdsl.cli import options
 from ritzdsl.cli.display import out, printable
 from ritzdsl.cli.main import DONE
-from ritzdsl.cli.overlap import while_jax_loads
 from ritzdsl.cli.saved import open_result
 
 
@@ -19,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    opened = while_jax_loads(lambda: open_result(arguments))
+    opened = open_result(arguments, "ritzdsl.results.pictures.fields")
     solution, at = opened.solution(), opened.at
     name = arguments.folder.resolve().name.removesuffix(".out") + ("_history" if arguments.history else "")
     path = arguments.out or Path(f"{name}.png")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ritzdsl.cli.display import warn
 from ritzdsl.cli.options import by_name
+from ritzdsl.cli.overlap import while_loading
 from ritzdsl.program import Program
 from ritzdsl.results.archive import Saved, read_program, read_solution
 from ritzdsl.results.grid import check_fixed
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Opened(NamedTuple):
-    """A result as far as it can be read without JAX."""
+    """A result, less its weights."""
 
     program: Program
     saved: Saved
@@ -29,11 +30,17 @@ class Opened(NamedTuple):
         return solution.mode(self.mode) if self.mode else solution
 
 
-def open_result(arguments: argparse.Namespace) -> Opened:
-    from ritzdsl.results.expressions import constant_value
+def open_result(arguments: argparse.Namespace, *modules: str) -> Opened:
+    """The `modules` are those that the command will need next."""
+    saved = Saved.open(arguments.folder)
 
-    program, saved = read_program(arguments.folder)
-    given = by_name(arguments.at, "--at")
-    at = {name: constant_value(program.source.problem, text) for name, text in given.items()}
-    check_fixed(program.layout, at)
-    return Opened(program, saved, at, arguments.mode)
+    def read() -> Opened:
+        from ritzdsl.results.expressions import constant_value
+
+        program, given = read_program(saved), by_name(arguments.at, "--at")
+        at = {name: constant_value(program.source.problem, text) for name, text in given.items()}
+        check_fixed(program.layout, at)
+        return Opened(program, saved, at, arguments.mode)
+
+    front_end = ["ritzdsl.results.expressions"] * bool(arguments.expr)
+    return while_loading(read, saved.network[0], "ritzdsl.results.solution", *front_end, *modules)

@@ -188,6 +188,7 @@ class Declarations:
         places = {"on": functional.on, "within": functional.within}
         details += [f"{key}={self._assets.geometry(place)}" for key, place in places.items() if place]
         details += [f"at={_numbers(functional.at)}"] if functional.at else []
+        details += [f"mode={functional.mode}"] if functional.mode else []
         return f"Functional({', '.join(details)})"
 
     def _by_component(self, kind: str, values: Mapping[int, sp.Expr]) -> dict[str, str]:

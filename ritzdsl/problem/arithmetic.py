@@ -15,7 +15,6 @@ from ritzdsl.problem.values import Complex, Entry, entry, parts
 
 EXACT_BITS = 256  # a fraction with more than this above and below is rounded, since sums of them swell
 MAX_EXPONENT = 10_000
-IMAGINARY = Complex(sp.S.Zero, sp.S.One)
 
 
 def overflow(what: str = "this", too: str = "large") -> RitzError:

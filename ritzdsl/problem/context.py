@@ -66,6 +66,7 @@ class Context:
         self.coordinates: list[Coordinate] = []
         self.fields: list[Field] = []
         self.domain: Domain | None = None  # without its breaks and regions
+        self.modes = 0  # the eigenvalues asked for
         self.normal: tuple[sp.Symbol, ...] = ()
         self.constants: dict[sp.Symbol, sp.Expr] = {}
         self.numbers: dict[sp.Symbol, float] = {}  # the constants' values

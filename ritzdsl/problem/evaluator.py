@@ -11,7 +11,7 @@ from ritzdsl.geometry import Shape
 from ritzdsl.problem import algebra, arithmetic, operators, shapes
 from ritzdsl.problem.builtins import FUNCTIONS, REDUCTIONS, SERIES, builtin
 from ritzdsl.problem.context import AlreadyReported, Context, located, placed
-from ritzdsl.problem.functionals import over_space
+from ritzdsl.problem.functionals import later_eigenvalue, over_space
 from ritzdsl.problem.limits import (
     MAX_CONDITION_NODES,
     MAX_DEPTH,
@@ -295,12 +295,7 @@ class Evaluator:
         target, indices = self.value(node.target, local), [self.whole(index, local) for index in node.indices]
         meaning = self.names.meanings.get(node.target) if isinstance(node.target, Name) else None
         if isinstance(meaning, Declaration) and meaning.word == "eigenvalue":
-            if indices != [1]:
-                raise refusal(
-                    "expressions see only the first eigenvalue and its mode",
-                    remedy=f"write `{meaning.name.text}`; every eigenvalue asked for is printed anyway",
-                )
-            return target
+            return target if indices == [1] else later_eigenvalue(self.context, meaning.name.text, indices)
         return algebra.component(self.context, target, indices)
 
     def _call(self, node: tree.Call, local: Locals) -> Value:

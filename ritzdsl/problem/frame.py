@@ -184,6 +184,7 @@ class Frame:
         self.modes = 1 if declaration.size is None else self.evaluator.whole(declaration.size)
         if not 1 <= self.modes <= MAX_MODES:
             raise refusal(f"cannot find {self.modes:,.15g} eigenvalues", remedy=f"ask for 1 to {MAX_MODES:,}")
+        context.modes = self.modes
         self.eigenvalue = Unknown(symbol.name, symbol, 0.0, item.span)
 
     def _named_axes(self, *words: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""Numbers made from the fields: integrals, extremes, and values at points."""
+"""Numbers made from the fields: integrals, extremes, values at points, and eigenvalues past the first."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,12 +20,12 @@ def _register(context: Context, kind: Any, integrand: sp.Expr, **where: Any) -> 
     integrand = context.expanded(integrand)
     if integrand == 0:
         return sp.S.Zero
-    key = (kind, integrand, where.get("on"), where.get("within"), where.get("at", ()))
+    key = (kind, integrand, where.get("on"), where.get("within"), where.get("at", ()), where.get("mode"))
     if key not in context.functional_symbols:
         symbol = sp.Symbol(f"{kind}'{len(context.functionals)}", real=True)
         inner = context.traits(integrand)
         flags = Has.FUNCTIONAL | inner.flags & (Has.PINNED | Has.EXTREME)
-        flags |= Has.EXTREME if kind in ("mean", "maximum", "minimum") else 0
+        flags |= Has.EXTREME if kind in ("mean", "maximum", "minimum", "eigenvalue") else 0
         context.known[symbol] = Traits(flags, inner.axes & ~bits(range(context.dimension)))
         context.functionals[symbol] = Functional(symbol, kind, integrand, context.span, **where)
         context.functional_symbols[key] = symbol
@@ -57,6 +57,16 @@ def over_space(
     if kind in ("maximum", "minimum"):
         operand = scalar(as_real(operand))
     return each_part(lambda part: _register(context, kind, part, on=on, within=within), operand)
+
+
+def later_eigenvalue(context: Context, name: str, indices: list[int]) -> Tensor:
+    """`lambda[2]`, and so on."""
+    if len(indices) != 1 or not 1 <= indices[0] <= context.modes:
+        raise refusal(
+            f"there is no such eigenvalue: the file asks for the lowest {context.modes}, counted from 1",
+            remedy=f"to find more, write `eigenvalue {name}[{max(*indices, context.modes + 1)}]`",
+        )
+    return scalar(_register(context, "eigenvalue", sp.S.One, mode=indices[0]))
 
 
 def fixed(context: Context, operand: Tensor, point: Mapping[int, sp.Expr]) -> Tensor:

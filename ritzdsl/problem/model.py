@@ -66,12 +66,13 @@ class Functional:
     """
 
     symbol: sp.Symbol
-    kind: Literal["integral", "mean", "maximum", "minimum", "value"]
+    kind: Literal["integral", "mean", "maximum", "minimum", "value", "eigenvalue"]
     integrand: sp.Expr
     span: Span
     on: Part | None = None
     within: Shape | None = None
     at: tuple[float, ...] = ()
+    mode: int = 0  # of an `eigenvalue`, counted from 1
 
 
 @dataclass(frozen=True)

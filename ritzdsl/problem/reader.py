@@ -85,7 +85,9 @@ def read_expression(problem: Problem, text: str, name: str | None = None) -> dic
         evaluator.names.resolve(node)
         value = evaluator.tensor(node)
         if context.traits(value).flags & (Has.FUNCTIONAL | Has.PINNED | Has.NORMAL | Has.DELTA):
-            remedy = "integrals, values at other points and the normal belong in a `report`"
+            remedy = (
+                "integrals, values at other points, later eigenvalues and the normal belong in a `report`"
+            )
             raise refusal("this is not made of the fields and their derivatives at one point", remedy=remedy)
         if not context.errors:
             columns = by_column(name or text.strip(), value)

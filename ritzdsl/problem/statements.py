@@ -32,8 +32,8 @@ _MISPLACED = {
         "put it in the `equation`, or write a narrow Gaussian",
     ),
     Has.EXTREME: (
-        "`mean`, `maximum` and `minimum` are for reports; they cannot stand in {}",
-        "write the mean as `integral(u) / integral(1)`",
+        "`mean`, `maximum`, `minimum` and later eigenvalues are for reports; they cannot stand in {}",
+        "write a mean as `integral(u) / integral(1)`, and the eigenvalue with no index",
     ),
     Has.PINNED: (
         "a field at another time, or along a line, cannot stand in {}",

@@ -19,23 +19,36 @@ from ritzdsl.layout import Layout
 from ritzdsl.program import Program
 from ritzdsl.results.files import npz_bytes
 from ritzdsl.results.folder import FORMAT, HISTORY, MODULE, RECORD, SOURCE, WEIGHTS, is_plain_name, locate
+from ritzdsl.results.record import restore, summarise, to_json
 from ritzdsl.source import Source
 
 if TYPE_CHECKING:
     from ritzdsl.results.solution import Solution
 
 FORMAT_VERSION = 1
-NETWORKS = {"patches": "PatchNetwork", "dense": "DenseNetwork", "highdim": "SparseNetwork"}
+NETWORKS = {
+    "patches": ("ritzdsl.runtime.patches.tiles", "Tiled"),
+    "dense": ("ritzdsl.runtime.dense.network", "DenseNetwork"),
+    "highdim": ("ritzdsl.runtime.highdim.network", "SparseNetwork"),
+}
 
 
 class Saved(NamedTuple):
     folder: Path
     record: dict[str, Any]
 
+    @classmethod
+    def open(cls, folder: Path) -> "Saved":
+        return cls(folder, read_record(folder))
+
+    @property
+    def network(self) -> tuple[str, str]:
+        """The module and the class that read its weights."""
+        with reading(self.folder):
+            return NETWORKS[self.record["network"]]
+
 
 def pack(solution: "Solution") -> dict[str, bytes]:
-    from ritzdsl.results.record import summarise, to_json
-
     program, outcome = solution.program, solution.outcome
     names = {content: name for name, content in program.files.items()}
     for number, (given, content) in enumerate(program.inputs.items(), 1):
@@ -61,11 +74,10 @@ def pack(solution: "Solution") -> dict[str, bytes]:
     return files | {MODULE: program.code.encode(), RECORD: to_json(record)}
 
 
-def read_program(folder: Path) -> tuple[Program, Saved]:
-    """The half of loading that needs the front end, and not JAX."""
-    saved = Saved(folder, read_record(folder))
+def read_program(saved: Saved) -> Program:
+    """The half of loading that needs the front end."""
+    folder, record = saved
     with reading(folder):
-        record = saved.record
         inputs = {given: read_checked(saved, name) for given, name in record["inputs"].items()}
         files = {name: read_checked(saved, name) for name in record["module_files"]}
         source = Source(
@@ -77,24 +89,19 @@ def read_program(folder: Path) -> tuple[Program, Saved]:
         )
         code = read_inside(folder, MODULE).decode()
         tolerance = None if record["tolerance"] is None else float(record["tolerance"])
-    return Program(source, code, files, inputs, Layout.of(source.problem), tolerance), saved
+    return Program(source, code, files, inputs, Layout.of(source.problem), tolerance)
 
 
 def read_solution(program: Program, saved: Saved) -> "Solution":
-    """The half that needs JAX."""
-    import jax
-
-    from ritzdsl.results.record import restore
     from ritzdsl.results.solution import Solution
 
-    record = saved.record
-    with reading(saved.folder), jax.enable_x64(True):
-        name = NETWORKS[record["network"]]
-        network = getattr(import_module(f"ritzdsl.runtime.{record['network']}.network"), name)
+    record, (module, name) = saved.record, saved.network
+    with reading(saved.folder):
         with np.load(io.BytesIO(read_checked(saved, WEIGHTS)), allow_pickle=False) as weights:
-            model = network.from_arrays(dict(weights), program.layout.domain)
-        outcome = restore(record, json.loads(read_checked(saved, HISTORY)), model)
-        return Solution(program, outcome, int(record["seed"]), float(record["seconds"]), str(record["name"]))
+            network = getattr(import_module(module), name).from_arrays(dict(weights), program.layout.domain)
+        findings = restore(record, json.loads(read_checked(saved, HISTORY)))
+        seed, seconds = int(record["seed"]), float(record["seconds"])
+        return Solution(program, findings, network, seed, seconds, str(record["name"]))
 
 
 def read_record(folder: Path) -> dict[str, Any]:

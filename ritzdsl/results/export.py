@@ -13,7 +13,6 @@ from ritzdsl.results.csv import csv_bytes
 from ritzdsl.results.files import npz_bytes, replacing, require_suffix, write_file
 from ritzdsl.results.grid import Grid
 from ritzdsl.results.solution import Solution
-from ritzdsl.results.standalone import standalone_source
 from ritzdsl.text import listed
 
 SUFFIXES = (".vtu", ".csv", ".npz", ".py")
@@ -29,6 +28,8 @@ def export(
     if suffix == ".vtu":
         return export_vtu(solution, path, counts, at, expressions)
     if suffix == ".py":
+        from ritzdsl.results.standalone import standalone_source
+
         if counts or at or expressions:
             raise refusal("a .py file holds the whole solution", remedy="leave out --grid, --at and --expr")
         write_file(path, standalone_source(solution).encode())

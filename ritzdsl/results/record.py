@@ -7,8 +7,7 @@ from typing import Any
 
 import orjson
 
-from ritzdsl.runtime.model import Model
-from ritzdsl.runtime.outcome import Diagnosis, Outcome, Step, Value
+from ritzdsl.runtime.outcome import Diagnosis, Findings, Step, Value
 
 
 def to_json(value: object) -> bytes:
@@ -17,7 +16,7 @@ def to_json(value: object) -> bytes:
     return orjson.dumps(value, default=float, option=options)
 
 
-def summarise(outcome: Outcome, tolerance: float | None, seed: int, seconds: float) -> dict[str, Any]:
+def summarise(outcome: Findings, tolerance: float | None, seed: int, seconds: float) -> dict[str, Any]:
     values = outcome.values.items()
     return {
         "status": outcome.status,
@@ -35,7 +34,7 @@ def summarise(outcome: Outcome, tolerance: float | None, seed: int, seconds: flo
     }
 
 
-def restore(record: Mapping[str, Any], history: list[dict[str, Any]], model: Model) -> Outcome:
+def restore(record: Mapping[str, Any], history: list[dict[str, Any]]) -> Findings:
     """The inverse of `summarise`. What a damaged record raises, `archive` turns into a message."""
     if record["status"] not in ("converged", "not_converged", "finished"):
         raise ValueError(f"the status is {record['status']!r}")
@@ -44,9 +43,8 @@ def restore(record: Mapping[str, Any], history: list[dict[str, Any]], model: Mod
         name: Value(math.nan if value is None else float(value), errors.get(name), standard.get(name))
         for name, value in record["values"].items()
     }
-    return Outcome(
+    return Findings(
         record["status"],
-        model,
         None if record["estimated_error"] is None else float(record["estimated_error"]),
         unbounded(record["field_errors"]),
         unbounded(record["true_errors"]),

@@ -5,12 +5,11 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,11 +18,13 @@ from ritzdsl.program import Program
 from ritzdsl.results.archive import pack
 from ritzdsl.results.columns import gather, scatter
 from ritzdsl.results.folder import store
-from ritzdsl.results.function import by_name
 from ritzdsl.results.summary import headline, sections
-from ritzdsl.runtime.outcome import Outcome, Status
+from ritzdsl.runtime.model import Model
+from ritzdsl.runtime.outcome import Findings, Outcome, Status
+from ritzdsl.runtime.patches.tiles import Tiled
 
 if TYPE_CHECKING:
+    import jax
     from matplotlib.figure import Figure
 
 POINTS_FOR_A_THREAD = 40_000
@@ -34,24 +35,33 @@ class Solution:
     """Call it with every coordinate by name: `solution(x=..., y=...)["u"]`."""
 
     program: Program
-    outcome: Outcome
+    findings: Findings
+    network: Model | Tiled  # saved patches are opened as tiles, whose values need no JAX
     seed: int
     seconds: float
     name: str
     chosen_mode: int | None = None
 
+    @cached_property
+    def outcome(self) -> Outcome:
+        from ritzdsl.runtime.patches.network import PatchNetwork
+
+        model = PatchNetwork.of(self.network) if isinstance(self.network, Tiled) else self.network
+        found = {field.name: getattr(self.findings, field.name) for field in fields(Findings)}
+        return Outcome(**found, model=model)
+
     @property
     def status(self) -> Status:
-        return self.outcome.status
+        return self.findings.status
 
     @property
     def estimated_error(self) -> float | None:
-        return self.outcome.estimated_error
+        return self.findings.estimated_error
 
     @property
     def values(self) -> dict[str, float]:
         """Every report, unknown and eigenvalue. `outcome.values` has their errors too."""
-        return {name: float(value.value) for name, value in self.outcome.values.items()}
+        return {name: float(value.value) for name, value in self.findings.values.items()}
 
     @property
     def coordinates(self) -> dict[str, tuple[float, float]]:
@@ -122,22 +132,20 @@ class Solution:
         """(points, wanted, outputs), with no check that the points lie in the domain."""
         if not len(points):
             return np.empty((0, len(wanted), max(self.outputs.values()) + 1))
-
-        def share(chosen: np.ndarray) -> np.ndarray:
-            with jax.enable_x64(True):
-                return np.asarray(self.outcome.model.derivatives(chosen, wanted))
-
+        share = partial(self.network.derivatives, wanted=wanted)
         threads = max(1, min(len(points) // POINTS_FOR_A_THREAD, os.cpu_count() or 1))
         with ThreadPoolExecutor(threads) as pool:
             return np.concatenate(list(pool.map(share, np.array_split(points, threads))))
 
     @cached_property
-    def function(self) -> Callable[..., dict[str, jax.Array]]:
+    def function(self) -> Callable[..., dict[str, "jax.Array"]]:
         """The fields as a JAX function, for `jit`, `vmap` and `grad`.
 
         It takes the coordinates by name or in order, and broadcasts. It computes in float64 whatever JAX's
         setting is, answers in the arguments' precision, and does not check that a point is in the domain.
         """
+        from ritzdsl.results.function import by_name
+
         return by_name(self.outcome.model, self.program.layout.names, self.outputs)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -178,7 +186,7 @@ class Solution:
         )
 
     def __repr__(self) -> str:
-        facts = headline(self.outcome, self.program.tolerance, self.seconds)
+        facts = headline(self.findings, self.program.tolerance, self.seconds)
         return f"<Solution {self.name!r}: {self.status} {facts}>"
 
     def _repr_html_(self) -> str:
@@ -187,10 +195,10 @@ class Solution:
         def row(cells: Sequence[str], tag: str) -> str:
             return "<tr>" + "".join(f"<{tag} style='text-align:left'>{html.escape(c)}</{tag}>" for c in cells)
 
-        facts = headline(self.outcome, self.program.tolerance, self.seconds)
+        facts = headline(self.findings, self.program.tolerance, self.seconds)
         rows = [
             line
-            for title, found in sections(self.outcome).items()
+            for title, found in sections(self.findings).items()
             for line in (row([title], "th"), *(row(cells, "td") for cells in found))
         ]
         return (

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ritzdsl.results.digits import with_error
-from ritzdsl.runtime.outcome import Outcome
+from ritzdsl.runtime.outcome import Findings
 
 
 class Row(NamedTuple):
@@ -13,7 +13,7 @@ class Row(NamedTuple):
     note: str = ""
 
 
-def headline(outcome: Outcome, tolerance: float | None, seconds: float) -> str:
+def headline(outcome: Findings, tolerance: float | None, seconds: float) -> str:
     """The words that follow the status."""
     facts = []
     if outcome.estimated_error is not None:
@@ -24,7 +24,7 @@ def headline(outcome: Outcome, tolerance: float | None, seconds: float) -> str:
     return f"in {seconds:.1f} s" + (f": {', '.join(facts)}" if facts else "")
 
 
-def sections(outcome: Outcome) -> dict[str, list[Row]]:
+def sections(outcome: Findings) -> dict[str, list[Row]]:
     values = [
         Row(name, *with_error(v.value, v.error, v.standard_error)) for name, v in outcome.values.items()
     ]

@@ -1,14 +1,15 @@
 """Several devices, in one process or in many. Each takes a share of the points and holds all the weights."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
 _AXIS = "points"
+Item = TypeVar("Item")
 
 
 @contextmanager
@@ -55,6 +56,24 @@ def from_each_process(array: Any) -> np.ndarray:
     from jax.experimental.multihost_utils import process_allgather
 
     return process_allgather(np.asarray(array))
+
+
+def pooled(*arrays: np.ndarray) -> list[np.ndarray]:
+    """Each array summed over the processes, to the same bits in all of them."""
+    if jax.process_count() == 1:
+        return list(arrays)
+    flat = np.concatenate([array.ravel() for array in arrays])
+    longer = np.pad(flat, (0, 2 ** len(flat).bit_length() - len(flat)))  # each length is compiled for
+    parts = np.split(from_each_process(longer).sum(axis=0), np.cumsum([array.size for array in arrays]))
+    return [part.reshape(array.shape) for part, array in zip(parts, arrays, strict=False)]
+
+
+def in_turns(items: Sequence[Item], before: Callable[[int], None]) -> Iterator[Item]:
+    """This process's share of the items. All of them call `before` with the length of each round."""
+    count, own = jax.process_count(), jax.process_index()
+    for first in range(0, len(items), count):
+        before(len(items[first : first + count]))
+        yield from items[first + own : first + own + 1]
 
 
 def all_agree(condition: bool) -> bool:

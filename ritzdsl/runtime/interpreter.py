@@ -5,7 +5,7 @@ Every value has one more axis than in the trace: the last, which runs over the p
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import jax
@@ -48,7 +48,7 @@ class Step:
     """One primitive. `inputs` and `outputs` are places in the program's list of values."""
 
     primitive: Primitive
-    params: Mapping[str, Any]
+    params: Mapping[str, Any] = field(hash=False)
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
 
@@ -115,6 +115,7 @@ class Program:
         shapes = [jax.ShapeDtypeStruct((system.dimension,) * vector, np.float64) for vector in is_vector]
         with jax.enable_x64(True):
             traced = jax.make_jaxpr(function)(*shapes)
+        self.size = sum(result.size for result in traced.out_avals)  # the numbers that it returns
         self.results = self._inline(traced.jaxpr, traced.consts, range(self._count))
 
     def __call__(self, *arguments: np.ndarray) -> list[np.ndarray]:

@@ -1,12 +1,14 @@
 """What every trained network offers, whatever its sub-networks are."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
-import jax
 import numpy as np
 
 from ritzdsl.geometry import Domain
+
+if TYPE_CHECKING:
+    import jax
 
 
 class Evaluable(Protocol):
@@ -25,9 +27,9 @@ class Model(Evaluable, Protocol):
     kind: ClassVar[str]
 
     @property
-    def c(self) -> jax.Array: ...
+    def c(self) -> "jax.Array": ...
 
-    def __call__(self, point: jax.Array) -> jax.Array:
+    def __call__(self, point: "jax.Array") -> "jax.Array":
         """(outputs,) at one point. Works under `jit`, `vmap` and `grad`."""
 
     def arrays(self) -> dict[str, np.ndarray]:

@@ -74,9 +74,10 @@ class Value:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Findings:
+    """All of an outcome but its network."""
+
     status: Status
-    model: Model
     estimated_error: float | None  # the largest relative error of any field, eigenvalue or unknown
     field_errors: Mapping[str, float] = field(default_factory=dict)
     true_errors: Mapping[str, float] = field(default_factory=dict)  # for fields with an `exact`
@@ -84,3 +85,8 @@ class Outcome:
     diagnosis: Diagnosis | None = None
     details: Mapping[str, float | int | bool | str] = field(default_factory=dict)  # the method's own figures
     history: tuple[Step, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Findings):
+    model: Model

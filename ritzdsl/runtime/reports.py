@@ -29,7 +29,10 @@ Fixed = tuple[tuple[int, float], ...]
 
 
 def evaluate_reports(system: System, function: Evaluable, unknowns: np.ndarray) -> dict[str, Value]:
-    """Each value's error is that of the quadrature or the search alone."""
+    """Each value's error is that of the quadrature or the search alone.
+
+    In an eigenproblem, the `unknowns` are the eigenvalues that were found.
+    """
     evaluator = _Evaluator(system, function, unknowns)
     return {name: evaluator.report(report) for name, report in system.reports.items()}
 
@@ -151,6 +154,8 @@ class _Evaluator:
         if index < len(system.unknowns):
             return float(self._unknowns[index]), 0.0
         functional = system.functionals[index - len(system.unknowns)]
+        if functional.kind == "eigenvalue":
+            return float(np.append(self._unknowns, [np.nan] * system.modes)[functional.mode - 1]), 0.0
         free = [axis for axis in self._free_axes(index) if axis not in dict(fixed)]
         base = _moved(system.bounds[None, :, 0], (*fixed, *enumerate(functional.at)))[0]
         integrand: Integrand = lambda where: self.at_points(functional.integrand, where)  # noqa: E731

@@ -130,11 +130,12 @@ class EnergyTerm:
 class Functional:
     """A number made from the fields. A `value` is the integrand at the space point `at`."""
 
-    kind: Literal["integral", "mean", "maximum", "minimum", "value"]
+    kind: Literal["integral", "mean", "maximum", "minimum", "value", "eigenvalue"]
     integrand: Pointwise
     on: Part | None = None
     within: Shape | None = None
     at: tuple[float, ...] = ()
+    mode: int = 0  # of an `eigenvalue`, counted from 1
 
 
 @dataclass(frozen=True)
@@ -207,12 +208,12 @@ class System:
                 found.append(meaning)
         return tuple(dict.fromkeys(found))
 
-    def bind(self, function: Pointwise, slots: tuple[Slot, ...]) -> Callable[..., jax.Array]:
-        """`function` as `(point, jets, normal, scalars) -> flat rows`, with `jets` ordered as `slots`."""
+    def picker(self, function: Pointwise, slots: tuple[Slot, ...]) -> Callable[..., list[Any]]:
+        """`(point, jets, normal, scalars) -> function`'s arguments, with `jets` ordered as `slots`."""
         meanings = self.meanings(function)
         place = {slot: index for index, slot in enumerate(slots)}
 
-        def bound(point: Any, jets: Any, normal: Any = None, scalars: Any = None) -> jax.Array:
+        def pick(point: Any, jets: Any, normal: Any = None, scalars: Any = None) -> list[Any]:
             def value(meaning: Argument) -> Any:
                 match meaning:
                     case Coordinate(axis):
@@ -225,6 +226,11 @@ class System:
                         return jets[np.array([place[Jet(component, (a,))] for a in range(self.dimension)])]
                 return jets[place[meaning]]
 
-            return jnp.asarray(function(*map(value, meanings)), dtype=float).ravel()
+            return list(map(value, meanings))
 
-        return bound
+        return pick
+
+    def bind(self, function: Pointwise, slots: tuple[Slot, ...]) -> Callable[..., jax.Array]:
+        """`function` as `(point, jets, normal, scalars) -> flat rows`."""
+        pick = self.picker(function, slots)
+        return lambda *state: jnp.asarray(function(*pick(*state)), dtype=float).ravel()

@@ -34,7 +34,7 @@ def judge(problem, seconds):
     program = ritzdsl.compile(text=problem.text)
     run = ProcessorRun(program.tolerance, seconds, started=time.process_time())
     outcome = train_program(program, run)
-    solution = Solution(program, outcome, 0, run.seconds, "random")
+    solution = Solution(program, outcome, outcome.model, 0, run.seconds, "random")
     return Verdict(
         outcome.status == "converged",
         np.inf if outcome.estimated_error is None else outcome.estimated_error,

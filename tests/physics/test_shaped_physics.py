@@ -23,7 +23,6 @@ def test_cylinder_with_a_cavity():
         exact T = w
         tolerance 1e-4
     """,
-        seconds=120,
     )
 
 

@@ -1,5 +1,4 @@
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -7,7 +6,7 @@ import pytest
 from ritzdsl.layout import Layout
 from ritzdsl.program import Program
 from ritzdsl.results.solution import Solution
-from ritzdsl.runtime.outcome import Outcome, Step, Value
+from ritzdsl.runtime.outcome import Findings, Step, Value
 from ritzdsl.source import Source
 
 
@@ -26,7 +25,6 @@ class Formula(eqx.Module):
             step = 1e-4 * np.eye(points.shape[1])[axes[0]]
             return (along(axes[1:], points + step) - along(axes[1:], points - step)) / 2e-4
 
-        assert jax.config.jax_enable_x64
         return np.stack([along(axes, points) for axes in wanted], axis=1)
 
 
@@ -40,7 +38,7 @@ def known(tmp_path):
         found = {name: Value(value, 1e-8) for name, value in values.items()}
         history = (Step(0.1, "fit", 10, 1e-2), Step(0.2, "fit", 900, 1e-7))
         return Solution(
-            program, Outcome(status, Formula(outputs), 1e-7, values=found, history=history), 0, 1, "k"
+            program, Findings(status, 1e-7, values=found, history=history), Formula(outputs), 0, 1, "k"
         )
 
     return make

@@ -32,7 +32,7 @@ def edit_record(folder, **changes):
 
 def reseeded(solution, seed):
     return replace(
-        solution, seed=seed, outcome=replace(solution.outcome, history=solution.outcome.history[:1])
+        solution, seed=seed, findings=replace(solution.findings, history=solution.findings.history[:1])
     )
 
 

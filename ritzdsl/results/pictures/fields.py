@@ -82,7 +82,7 @@ def sample(solution: "Solution", grids: list[Grid], expressions: Sequence[str]) 
 
 def mode_title(solution: "Solution", number: int) -> str:
     name = f"{solution.program.layout.eigenvalue}[{number}]"
-    if not (found := solution.outcome.values.get(name)):
+    if not (found := solution.findings.values.get(name)):
         return f"mode {number}"
     return f"{name} = {supported(found.value, max(found.error or 0, 1e-6 * abs(found.value)))}"
 

@@ -18,7 +18,7 @@ def draw_history(solution: "Solution") -> Figure:
     series = {}
     for name in TITLES:
         steps = np.array(
-            [(step.seconds, getattr(step, name)) for step in solution.outcome.history], dtype=float
+            [(step.seconds, getattr(step, name)) for step in solution.findings.history], dtype=float
         )
         if len(steps) and len(known := steps[np.isfinite(steps[:, 1])]):
             series[name] = known

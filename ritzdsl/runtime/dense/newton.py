@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import numpy as np
-from scipy.linalg.blas import dsymv
-from scipy.linalg.lapack import dpotrf
 
 from ritzdsl.runtime.dense.cuts import Cuts
 from ritzdsl.runtime.dense.network import DenseNetwork
@@ -22,6 +20,7 @@ from ritzdsl.runtime.dense.quadratic import (
     moving,
 )
 from ritzdsl.runtime.dense.terms import quick_jit
+from ritzdsl.runtime.matrices import cholesky
 from ritzdsl.runtime.system import Slot
 
 _MOST_CUTTING_ROUNDS = 40
@@ -130,10 +129,9 @@ class Newton:
 
     def _trial(self, model: DenseNetwork, quadratic: Quadratic) -> _Trial:
         """The projected minimiser of the damped quadratic, if it has one."""
-        damped = np.array(quadratic.curvature, order="F")
+        damped = quadratic.curvature.copy()
         damped[np.diag_indices_from(damped)] += self.damping * quadratic.metric
-        factor, failed = dpotrf(damped, lower=True, overwrite_a=True)
-        if failed:
+        if (factor := cholesky(damped)) is None:
             return _Trial(model, math.inf, math.inf)
         for _ in range(_MOST_CUTTING_ROUNDS):
             step, promised = self._cuts.minimise(factor, quadratic.gradient)
@@ -146,9 +144,7 @@ class Newton:
         # valley, which allows far longer steps: at first order this is geodesic acceleration.
         for _ in range(_MOST_CORRECTIONS if self.inner and math.isfinite(best.value) else 0):
             gradient = np.asarray(_displaced_gradient(model, step, self.terms))
-            step, _ = self._cuts.minimise(
-                factor, gradient - dsymv(1.0, quadratic.curvature, step, lower=True)
-            )
+            step, _ = self._cuts.minimise(factor, gradient - quadratic.curvature @ step)
             trial = self._moved(model, step)
             if not (value := float(self._objective(trial, self.terms))) < best.value:
                 break

@@ -13,14 +13,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
-from scipy.linalg.blas import dsyrk
-from scipy.linalg.lapack import dtpqrt
 
 from ritzdsl.runtime.dense.network import DenseNetwork
 from ritzdsl.runtime.dense.objectives import Terms
 from ritzdsl.runtime.dense.scales import slot_units
 from ritzdsl.runtime.dense.terms import Points, Term, quick_jit
-from ritzdsl.runtime.devices import from_each_process, own_share, spread
+from ritzdsl.runtime.devices import from_each_process, own_share, pooled, spread
+from ritzdsl.runtime.factors import absorbed
+from ritzdsl.runtime.matrices import ProductSum, svd
 
 _ENTRIES_AT_ONCE = 1 << 22
 
@@ -138,19 +138,13 @@ class Quadratic(NamedTuple):
 
 
 def by_normal_equations(linear: Linearisation, terms: Terms) -> Quadratic:
-    """Only the curvature's lower triangle is filled."""
-    gradient, curvature = np.zeros(linear.size), np.zeros((linear.size, linear.size), order="F")
+    gradient, curvature = np.zeros(linear.size), ProductSum(linear.size, linear.size)
     for matrix, signs, targets in linear.own_rows(terms):
         gradient += targets.ravel() @ matrix.reshape(-1, linear.size)
-        for sign in {1.0, -1.0}.intersection(signs.ravel()):
-            curvature = dsyrk(sign, matrix[signs == sign].T, 1.0, curvature, lower=True, overwrite_c=True)
-    gradient, curvature = from_each_process(gradient).sum(axis=0), from_each_process(curvature).sum(axis=0)
-    return Quadratic(gradient, curvature, np.full(linear.size, np.abs(np.diag(curvature)).max()), None)
-
-
-def _absorbed(triangle: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The triangle of the QR factorisation of both, stacked."""
-    return dtpqrt(0, min(32, len(triangle)), triangle, rows, overwrite_a=True)[0]
+        columns = matrix[signs != 0].T
+        curvature.add(columns * signs[signs != 0] if (signs < 0).any() else columns, columns)
+    gradient, total = pooled(gradient, curvature.total)
+    return Quadratic(gradient, total, np.full(linear.size, np.abs(np.diag(total)).max()), None)
 
 
 def by_whitening(linear: Linearisation, terms: Terms, floor: float) -> Quadratic:
@@ -165,13 +159,13 @@ def by_whitening(linear: Linearisation, terms: Terms, floor: float) -> Quadratic
         gradient += targets[signs == 0] @ matrix[signs == 0]
         for sign in {1.0, -1.0}.intersection(signs.ravel()):
             rows = np.column_stack([matrix[signs == sign], targets[signs == sign]])
-            triangles[sign] = _absorbed(triangles[sign], rows)
-    gradient = from_each_process(gradient).sum(axis=0)
-    triangles = {sign: reduce(_absorbed, from_each_process(own)) for sign, own in triangles.items()}
+            triangles[sign] = absorbed(triangles[sign], rows)
+    (gradient,) = pooled(gradient)
+    triangles = {sign: reduce(absorbed, from_each_process(own)) for sign, own in triangles.items()}
     convex, targets = triangles[1][:size, :size], triangles[1][:size, size]
     if not np.isfinite(convex).all():
         return Quadratic(gradient, convex, np.ones(size), None)
-    left, singular, right = np.linalg.svd(convex)
+    left, singular, right = svd(convex)
     largest = singular[0] or 1.0
     lengths = np.hypot(singular, floor * largest)
     basis = right.T / lengths

@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from ritzdsl.runtime.devices import Item, in_turns, pooled
 from ritzdsl.runtime.highdim.cloud import BATCH, Axes, Operator
 from ritzdsl.runtime.highdim.network import Block, SparseNetwork
 from ritzdsl.runtime.highdim.sampling import Batch, Where, residual_functions
 from ritzdsl.runtime.kernel import Kernel
+from ritzdsl.runtime.matrices import ProductSum, cholesky, inverse_triangle
 from ritzdsl.runtime.model import Evaluable
 from ritzdsl.runtime.system import Laplacian, Slot, System
 
@@ -151,13 +153,17 @@ class Assembly:
     ) -> tuple[np.ndarray, np.ndarray]:
         """`J J^T` and `J r`."""
         count = sum(block.c.size + inner * block.inner.size for block in blocks)
-        gram, gradient = np.zeros((count, count)), np.zeros(count)
-        for row in rows:
-            self.on_batch(50 * len(blocks) + count + count**2 / 700)
+        gram, gradient = ProductSum(count, count), np.zeros(count)
+        for row in self.own(rows, 50 * len(blocks) + count + count**2 / 700):
             columns = row.columns(blocks, inner)
-            gram += columns @ columns.T
+            gram.add(columns, columns)
             gradient += columns @ row.residual
-        return gram, gradient
+        total, gradient = pooled(gram.total, gradient)
+        return total, gradient
+
+    def own(self, batches: Sequence[Item], cost: float) -> Iterator[Item]:
+        """This process's share of some batches, each of this cost. What it sums must then be `pooled`."""
+        return in_turns(batches, lambda count: self.on_batch(count * cost))
 
 
 def along(function: Evaluable, batch: Batch, wanted: Sequence[Axes], output: int) -> np.ndarray:
@@ -181,18 +187,6 @@ def whitener(gram: np.ndarray, damping: float | np.ndarray = 0.0) -> np.ndarray:
     scaled, ridge = scales[:, None] * gram * scales, RIDGE
     while True:
         np.fill_diagonal(scaled, 1 + ridge + damping)
-        try:
-            return _inverse_triangle(np.linalg.cholesky(scaled)) * scales
-        except np.linalg.LinAlgError:
-            ridge *= 100
-
-
-def _inverse_triangle(lower: np.ndarray) -> np.ndarray:
-    half = len(lower) // 2
-    if half < 32:
-        return np.tril(np.linalg.inv(lower))
-    inverse = np.zeros_like(lower)
-    top = inverse[:half, :half] = _inverse_triangle(lower[:half, :half])
-    bottom = inverse[half:, half:] = _inverse_triangle(lower[half:, half:])
-    inverse[half:, :half] = -bottom @ (lower[half:, :half] @ top)
-    return inverse
+        if (lower := cholesky(scaled)) is not None:
+            return inverse_triangle(lower) * scales
+        ridge *= 100

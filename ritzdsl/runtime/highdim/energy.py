@@ -10,12 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ritzdsl.runtime.devices import pooled
 from ritzdsl.runtime.highdim.assembly import Row
 from ritzdsl.runtime.highdim.cloud import Operator, order_of
 from ritzdsl.runtime.highdim.fitting import Fit
 from ritzdsl.runtime.highdim.network import SparseNetwork
 from ritzdsl.runtime.highdim.products import Products
 from ritzdsl.runtime.highdim.training import Training
+from ritzdsl.runtime.matrices import ProductSum
 
 FEWEST_POINTS = 16384
 POINTS_PER_WEIGHT = 16
@@ -27,20 +29,22 @@ def minimise_energy(training: Training, fit: Fit) -> SparseNetwork:
     assembly, model = training.assembly, fit.model
     count = max(FEWEST_POINTS, 2 ** int(np.ceil(np.log2(POINTS_PER_WEIGHT * len(model.c)))))
     sample = replace(training.sampler, kind="sobol")(count, training.rng)
-    inverse, first = None, 0.0
+    inverse, first, unclocked = None, 0.0, assembly.independent()
     for _ in range(STEPS):
         size = sum(len(block.c) for block in model.blocks)
-        slope, curvature = np.zeros(size), np.zeros((size, size) if inverse is None else 0)
-        for batch in sample:
+        square = size if inverse is None else 0
+        slope, summed = np.zeros(size), ProductSum(square, square)
+        for batch in assembly.own(sample, size):
             jets = assembly.jets(model, batch, set(assembly.slots))
-            equation, *conditions = assembly.linearised(batch, jets, [0, *assembly.numbers[batch.where]])
+            equation, *conditions = unclocked.linearised(batch, jets, [0, *assembly.numbers[batch.where]])
             for row in conditions:
                 test = replace(row, operators={0: _test(model, equation, row)}).times(batch.measures)
                 tests = test.columns(model.blocks)
                 slope += tests @ row.residual
                 if inverse is None:
-                    curvature += tests @ row.columns(model.blocks).T
+                    summed.add(tests, row.columns(model.blocks))
             batch.cloud.forget()
+        slope, curvature = pooled(slope, summed.total)
         if inverse is None:
             if not np.isfinite(curvature).all():
                 raise FloatingPointError("the energy is not finite")

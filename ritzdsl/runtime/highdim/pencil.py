@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ritzdsl.runtime.devices import pooled
 from ritzdsl.runtime.highdim.assembly import Assembly, Row, whitener
 from ritzdsl.runtime.highdim.network import Block
 from ritzdsl.runtime.highdim.sampling import PROFILE_NODES, Batch, Sampler, edge_densities, interior
 from ritzdsl.runtime.highdim.space import profiles
 from ritzdsl.runtime.highdim.trained import Separable, Trained
+from ritzdsl.runtime.matrices import ProductSum, product
 from ritzdsl.runtime.system import Jet, System
 from ritzdsl.runtime.units import gauss
 
@@ -61,15 +63,16 @@ class Pencil:
         )
 
     def lowest(self, block: Block, count: int) -> Modes:
-        gram, cross = np.zeros((2, len(block.c), len(block.c)))
-        for row, mass in zip(self.rows, self.masses, strict=True):
-            self.assembly.on_batch(len(block.c))
+        size = len(block.c)
+        gram, cross = ProductSum(size, size), ProductSum(size, size)
+        for row, mass in self.assembly.own(list(zip(self.rows, self.masses, strict=True)), size):
             columns = row.columns([block])
-            gram += columns @ columns.T
+            gram.add(columns, columns)
             if mass.operators:
-                cross += columns @ mass.columns([block]).T
-        whiten = whitener(gram)
-        inverses, vectors = _dominant(whiten @ cross @ whiten.T, min(count, len(gram)))
+                cross.add(columns, mass.columns([block]))
+        squares, masses = pooled(gram.total, cross.total)
+        whiten = whitener(squares)
+        inverses, vectors = _dominant(product(product(whiten, masses), whiten.T), min(count, size))
         order = np.argsort(1 / inverses)
         return Modes(self.shift + 1 / inverses[order], whiten.T @ vectors[:, order], whiten)
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ritzdsl.runtime.devices import pooled
 from ritzdsl.runtime.highdim.assembly import Assembly, Row, whitener
 from ritzdsl.runtime.highdim.network import Block
 from ritzdsl.runtime.highdim.products import Products
 from ritzdsl.runtime.highdim.terms import complete, continuations, gaps, neighbours, novel, singles, union
+from ritzdsl.runtime.matrices import ProductSum, product
 
 DEPENDENT = 1e-11  # the share of a squared column below which it adds nothing new
 MOST_OFFERED = 6000
@@ -48,18 +50,19 @@ class Comparison:
     ) -> "Comparison":
         """`residuals` holds one (points, any) array for each row."""
         known, count = sum(len(block.c) for block in blocks), sum(len(block.c) for block in offered)
-        gram, cross = np.zeros((known, known)), np.zeros((known, count))
+        gram, cross = ProductSum(known, known), ProductSum(known, count)
         squares = np.zeros((count, count) if jointly else count)
         overlaps = np.zeros((known + count, residuals[0].shape[1]))
-        for row, residual in zip(rows, residuals, strict=True):
-            assembly.on_batch(50 * len(offered) + known + count + known * (known + 2 * count) / 700)
+        cost = 50 * len(offered) + known + count + known * (known + 2 * count) / 700
+        for row, residual in assembly.own(list(zip(rows, residuals, strict=True)), cost):
             old, new = row.columns(blocks), row.columns(offered)
-            gram += old @ old.T
-            cross += old @ new.T
+            gram.add(old, old)
+            cross.add(old, new)
             squares += new @ new.T if jointly else np.einsum("kp,kp->k", new, new)
             overlaps += np.vstack([old @ residual, new @ residual])
-        whiten = whitener(gram)
-        explained = whiten @ cross
+        among, between, squares, overlaps = pooled(gram.total, cross.total, squares, overlaps)
+        whiten = whitener(among)
+        explained = product(whiten, between)
         return cls(explained, squares, overlaps[known:] - explained.T @ (whiten @ overlaps[:known]))
 
     def gains(self) -> np.ndarray:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ritzdsl.runtime.devices import all_agree
 from ritzdsl.runtime.highdim.assembly import Assembly
 from ritzdsl.runtime.highdim.network import SparseNetwork
 from ritzdsl.runtime.highdim.sampling import Batch, Sampler
@@ -137,5 +138,5 @@ class Training(ABC):
     def _tick(self, cost: float) -> None:
         self.work += cost
         last_check = 1.5 + (self._best.weight_count if self._best else 0) / 600  # seconds, roughly
-        if self.run.remaining < min(last_check, 0.25 * self.run.time_limit):
+        if not all_agree(self.run.remaining >= min(last_check, 0.25 * self.run.time_limit)):
             raise OutOfTime

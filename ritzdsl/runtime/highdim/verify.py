@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ritzdsl.runtime.devices import all_agree
 from ritzdsl.runtime.highdim.assembly import Assembly, Row, misfit
 from ritzdsl.runtime.highdim.cloud import Axes
 from ritzdsl.runtime.highdim.features import hidden_misfit
@@ -74,7 +75,7 @@ def judge(system: System, run: Run, model: Model, unknowns: np.ndarray | None = 
 def examine(assembly: Assembly, function: Evaluable, run: Run, rng: np.random.Generator) -> Evidence:
     assembly = assembly.independent()
     evidence = _examine(assembly, function, BUDGETS[0], rng)
-    if evidence.doubt and evidence.error < (run.tolerance or 0.0) and run.remaining > 10:
+    if evidence.doubt and evidence.error < (run.tolerance or 0.0) and all_agree(run.remaining > 10):
         evidence = _examine(assembly, function, BUDGETS[1], rng)
     return evidence
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ritzdsl.runtime.devices import all_agree
 from ritzdsl.runtime.highdim.assembly import Assembly, Row
 from ritzdsl.runtime.highdim.features import hidden_misfit
 from ritzdsl.runtime.highdim.network import SparseNetwork
@@ -45,12 +46,11 @@ def examine_modes(assembly: Assembly, model: SparseNetwork, run: Run, rng: np.ra
     assembly = assembly.independent()
     vectors = np.array([b.c for b in model.blocks]).T
     axes = np.ones(system.dimension, dtype=bool)
+    taken = OWN_TERMS if all_agree(run.remaining > 3) else OWN_TERMS // 8
     members = union(
         complete(axes, 350 + 10 * system.modes, 16),
         singles(axes, int(np.clip(160 // system.dimension, 3, 15))),
-        block.terms.members[
-            np.argsort(-np.abs(vectors).max(axis=1))[: OWN_TERMS if run.remaining > 3 else OWN_TERMS // 8]
-        ],
+        block.terms.members[np.argsort(-np.abs(vectors).max(axis=1))[:taken]],
     )
     count = max(2 * FEWEST_POINTS, 4 * len(members))
     pencil = Pencil.on(assembly, sampler_under(system, block.envelope)(count, rng))
@@ -78,7 +78,7 @@ def examine_modes(assembly: Assembly, model: SparseNetwork, run: Run, rng: np.ra
     name, field = system.unknowns[0].name, system.fields[0].name
     evidence = Evidence(
         errors={field: float((mixing + unnormalised).max())},
-        unknowns=values[:1],
+        unknowns=values,
         values={
             # A zero eigenvalue has no relative error. Its mode's error, relative to the gap, covers it.
             f"{name}[{k + 1}]": Value(value, error if abs(value) > error else None)

@@ -9,8 +9,9 @@ from functools import partial
 from itertools import groupby
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 
+from ritzdsl.runtime.factors import lu
+from ritzdsl.runtime.matrices import product
 from ritzdsl.runtime.patches.assembly import Term, jacobian_block, unknowns
 from ritzdsl.runtime.patches.space import Space
 
@@ -76,7 +77,6 @@ class Factors:
     def __init__(self, elimination: Elimination, terms: list[Term], rates: np.ndarray) -> None:
         space = elimination.space
         powers = rates[:, None] ** np.arange(terms[0].slope.jets.shape[2])
-        self._factor, self._solve = get_lapack_funcs(("getrf", "getrs"), (powers,))
         self._steps: list[tuple] = []
         remainders: list[np.ndarray] = []
         # Fresh memory for each front would cost as much as adding into it.
@@ -108,15 +108,15 @@ class Factors:
             columns = 1 / (rows @ sizes + 1e-300)
             rows = 1 / (sizes @ columns + 1e-300)
         top = matrix[:, :n, :n] * rows[:, None]
-        factors = [self._factor(block.T, overwrite_a=True)[:2] for block in top]
+        factors = [lu(block) for block in top]
         # In LAPACK's order, so that it is solved in place.
         across = np.empty((len(matrix), matrix.shape[1] - n, n), matrix.dtype).swapaxes(1, 2)
         np.multiply(matrix[:, :n, n:], rows[:, None], out=across)
-        for rate, lu in enumerate(factors if across.size else ()):
-            across[rate] = self._solve(*lu, across[rate], trans=1, overwrite_b=True)[0]
+        for rate, factor in enumerate(factors if across.size else ()):
+            across[rate] = factor.solve(across[rate])
         down = matrix[:, n:, :n].copy()
         self._steps.append((front.entries[:n], front.entries[n:], rows[:, None], factors, across, down))
-        update = down @ across
+        update = product(down, across)
         return np.subtract(matrix[:, n:, n:], update, out=update)
 
     def solve(self, vectors: np.ndarray) -> np.ndarray:
@@ -124,8 +124,8 @@ class Factors:
         left, solution = vectors.copy(), np.zeros_like(vectors)
         for inner, outer, rows, factors, _, down in self._steps:
             part = left[:, inner] * rows
-            for rate, lu in enumerate(factors):
-                part[rate] = self._solve(*lu, part[rate], trans=1)[0]
+            for rate, factor in enumerate(factors):
+                part[rate] = factor.solve(part[rate])
             solution[:, inner] = part
             left[:, outer] -= down @ part
         for inner, outer, _, _, across, _ in reversed(self._steps):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ritzdsl.geometry import Domain
 from ritzdsl.runtime.patches.forward import patch_network
-from ritzdsl.runtime.patches.tiles import Tile, Tiled
+from ritzdsl.runtime.patches.tiles import Tiled
 from ritzdsl.runtime.units import Sines
 
 NAMES = (
@@ -80,21 +80,8 @@ class PatchNetwork(eqx.Module):
         material = domain.labels(point[: domain.dimension]) if domain and domain.regions else 0
         return patch_network({name: getattr(self, name) for name in NAMES}, point, material)
 
-    def tiled(self) -> Tiled:
-        c, shapes = np.asarray(self.c), self.sizes[self.families]
-        rows = (
-            c[start : start + shape.prod()].reshape(*shape, -1)
-            for start, shape in zip(self.starts, shapes, strict=True)
-        )
-        tiles = [Tile(*parts) for parts in zip(self.boxes, self.frames, self.materials, rows, strict=True)]
-        families = {
-            int(n): Sines(self.frequencies[k, :n], self.phases[k, :n], self.mix[k, :n, :n])
-            for k, n in enumerate(self.sizes)
-        }
-        return Tiled(tiles, families, self.domain)
-
     def derivatives(self, points: np.ndarray, wanted: Sequence[tuple[int, ...]]) -> np.ndarray:
-        return self.tiled().derivatives(points, wanted)
+        return Tiled.from_arrays(self.arrays(), self.domain).derivatives(points, wanted)
 
     def cells(self) -> np.ndarray:
         return np.unique(self.boxes, axis=0)

@@ -156,10 +156,11 @@ class Operator:
         key = (*functions, gradients)
         if key not in self._kernels:
             chunk = (16, 512, 1024, 2048)[len(self.region.axes)]
-            self._kernels[key] = Kernel(
-                self.system, functions, self.system.slots(functions), chunk, gradients
-            )
+            self._kernels[key] = self._new_kernel(functions, chunk, gradients)
         return self._kernels[key]
+
+    def _new_kernel(self, functions: Sequence[Pointwise], chunk: int, gradients: bool) -> Kernel:
+        return Kernel(self.system, functions, self.system.slots(functions), chunk, gradients)
 
     def places(self, kernel: Kernel) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The time order, component and derivative of each of a kernel's slots."""

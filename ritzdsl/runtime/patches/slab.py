@@ -96,7 +96,7 @@ class Slab:
 
     def function(self) -> Tiled:
         """A function of space, with those weights as its outputs."""
-        return Tiled.of(self.space, self.outputs)
+        return self.space.function(self.outputs)
 
 
 @dataclass
@@ -139,7 +139,7 @@ class Stepper:
         end = self.last.z[:, -1]
         if self.last.space is space:
             return end
-        values = values_on(space, Tiled.of(self.last.space, end))
+        values = values_on(space, self.last.space.function(end))
         return self.method.fitted(space, values, self.last.space.scalars(end))
 
     def _initial_values(self, space: Space, time: float) -> np.ndarray:

@@ -17,6 +17,7 @@ from ritzdsl.runtime.patches.faces import Face, Traces
 from ritzdsl.runtime.patches.patch import Patch
 from ritzdsl.runtime.patches.region import Region
 from ritzdsl.runtime.patches.tables import Table
+from ritzdsl.runtime.patches.tiles import Tile, Tiled
 
 MEMORY_LIMIT = 4 * 10**9  # bytes of what is kept at the points
 
@@ -192,6 +193,15 @@ class Space:
         """A view (..., components, functions) of one patch's outer weights."""
         block = z[..., self.offsets[index] : self.offsets[index + 1]]
         return block.reshape(*z.shape[:-1], self.kind.components, -1)
+
+    def function(self, z: np.ndarray) -> Tiled:
+        """The vectors (batch, size) as one function: their components, vector after vector."""
+        tiles = []
+        for index, patch in enumerate(self.patches):
+            c = patch.basis.tensor(self.coefficients(z, index).reshape(-1, len(patch.basis)))
+            cell, frame = (np.array([box.low, box.high], float).T for box in (patch.cell, patch.piece))
+            tiles.append(Tile(cell, frame, patch.piece.label, np.ascontiguousarray(np.moveaxis(c, 0, -1))))
+        return Tiled.seeded(tiles, self.kind.seed, self.kind.region.domain)
 
     def traces(self, z: np.ndarray) -> np.ndarray:
         """A view (..., the faces' unknowns, traces)."""

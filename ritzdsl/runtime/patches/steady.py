@@ -42,7 +42,7 @@ class Solved:
         space = discrete.space
         gaps = discrete.gaps(State(space, z[None]))
         roughness, sound = Roughness.of(space, z, sizes, gaps), bool(np.isfinite(gaps).all())
-        return Solved(discrete, z, error, sizes, Tiled.of(space, z), roughness, sound)
+        return Solved(discrete, z, error, sizes, space.function(z), roughness, sound)
 
     @property
     def scalars(self) -> np.ndarray:
@@ -149,7 +149,7 @@ class Steady:
         space, z = self.latest.discrete.space, self.latest.z[0].copy()
         space.scalars(z)[: len(unknowns)] = unknowns
         root = Newton(self.latest.discrete, 1e-13).solve(z)
-        return Tiled.of(space, root.z[None]) if root.error < ROOTED else None
+        return space.function(root.z[None]) if root.error < ROOTED else None
 
     def reference(self, accuracy: float) -> Solved:
         assert self.latest

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ritzdsl.geometry import Domain
-from ritzdsl.runtime.patches.space import Space
-from ritzdsl.runtime.units import Family, family, sines
+from ritzdsl.runtime.units import Family, Sines, family, sines
 
 CHUNK = 4096  # points at once, so that the tables stay in cache
 MOST_PARTIAL_SUMS = 2**22  # fewer points at once on a tile of many axes
@@ -29,14 +28,19 @@ class Tiled:
     domain: Domain | None
 
     @staticmethod
-    def of(space: Space, z: np.ndarray) -> "Tiled":
-        """The vectors (batch, size) as one function: their components, vector after vector."""
-        tiles = []
-        for index, patch in enumerate(space.patches):
-            c = patch.basis.tensor(space.coefficients(z, index).reshape(-1, len(patch.basis)))
-            cell, frame = (np.array([box.low, box.high], float).T for box in (patch.cell, patch.piece))
-            tiles.append(Tile(cell, frame, patch.piece.label, np.ascontiguousarray(np.moveaxis(c, 0, -1))))
-        return Tiled.seeded(tiles, space.kind.seed, space.kind.region.domain)
+    def from_arrays(arrays: Mapping[str, np.ndarray], domain: Domain | None) -> "Tiled":
+        """From the fields of a `PatchNetwork`."""
+        shapes = arrays["sizes"][arrays["families"]]
+        rows = (
+            arrays["c"][start : start + shape.prod()].reshape(*shape, -1)
+            for start, shape in zip(arrays["starts"], shapes, strict=True)
+        )
+        parts = zip(arrays["boxes"], arrays["frames"], arrays["materials"], rows, strict=True)
+        families = {
+            int(n): Sines(arrays["frequencies"][k, :n], arrays["phases"][k, :n], arrays["mix"][k, :n, :n])
+            for k, n in enumerate(arrays["sizes"])
+        }
+        return Tiled([Tile(*part) for part in parts], families, domain)
 
     @staticmethod
     def seeded(tiles: Sequence[Tile], seed: int | None, domain: Domain | None) -> "Tiled":

@@ -21,7 +21,6 @@ from ritzdsl.runtime.patches.refinement import Refiner
 from ritzdsl.runtime.patches.roughness import Roughness
 from ritzdsl.runtime.patches.steady import Solved, Steady
 from ritzdsl.runtime.patches.stops import Stop
-from ritzdsl.runtime.patches.tiles import Tiled
 from ritzdsl.runtime.verdict import Evidence
 
 SPARE_MODES = 4
@@ -94,7 +93,7 @@ class Modes(Steady):
         gaps = discrete.gaps(State(space, all_modes[None]))
         roughness, sound = Roughness.of(space, all_modes, sizes, gaps), bool(np.isfinite(gaps).all())
         return Found(
-            discrete, z, error(spectrum), sizes, Tiled.of(space, z), roughness, sound, spectrum, levels
+            discrete, z, error(spectrum), sizes, space.function(z), roughness, sound, spectrum, levels
         )
 
     def _importance(self, spectrum: Spectrum, accuracy: float) -> np.ndarray:
@@ -111,7 +110,8 @@ class Modes(Steady):
         try:
             theirs = self.reference(accuracy)
         except OutOfTime:
-            return Evidence(unknowns=self.unknowns, values={name: Value(x) for name, x in found.items()})
+            values = {name: Value(x) for name, x in found.items()}
+            return Evidence(unknowns=self.outlook.sense * ours.levels.real, values=values)
         assert isinstance(theirs, Found)
         return self._compared(ours, theirs, found)
 
@@ -131,7 +131,7 @@ class Modes(Steady):
             distances = np.abs(theirs.spectrum.levels.real - level.real)
             z[k] = shapes.nearest(values[k], theirs.spectrum.vectors[distances <= reach + distances.min()])
         space.scalars(z)[:, 0] = sense * theirs.levels.real
-        theirs = replace(theirs, z=z, function=Tiled.of(space, z))
+        theirs = replace(theirs, z=z, function=space.function(z))
         evidence = self.evidence(ours, theirs, values - shapes.values(z))
 
         name, factor = self.system.unknowns[0].name, remainder(ours.roughness.total, theirs.roughness.total)
@@ -146,8 +146,8 @@ class Modes(Steady):
                 key: Value(x, float(error)) for (key, x), error in zip(found.items(), errors, strict=True)
             },
             sizes=dict.fromkeys(compress(found, zero), spread),
-            unknowns=self.unknowns,
-            reference_unknowns=theirs.scalars[:1],
+            unknowns=sense * ours.levels.real,
+            reference_unknowns=sense * theirs.levels.real,
             doubt=self.final.diagnosis(name) if self.final else evidence.doubt,
         )
 

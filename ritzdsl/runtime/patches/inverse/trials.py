@@ -190,4 +190,4 @@ def _tangents(solver: Steady) -> Tiled:
     linearised = discrete.linearise(State(discrete.space, solver.latest.z[None]))
     units = np.zeros((count, discrete.space.size))
     discrete.space.scalars(units)[:, :count] = np.eye(count)
-    return Tiled.of(discrete.space, discrete.factor(linearised.terms).solve(units.T[None])[0].T)
+    return discrete.space.function(discrete.factor(linearised.terms).solve(units.T[None])[0].T)

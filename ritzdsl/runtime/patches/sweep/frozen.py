@@ -76,7 +76,7 @@ class FrozenSteady:
         return solved.z[0], solved.sizes, self.steady.verify(accuracy)
 
     def tiled(self, z: np.ndarray) -> Tiled:
-        return Tiled.of(self.base.discrete.space, z[None])
+        return self.base.discrete.space.function(z[None])
 
 
 class FrozenMarch:
@@ -135,7 +135,7 @@ class FrozenMarch:
         ends = np.cumsum([space.size for space in self.spaces])
         parts = np.split(z, ends[:-1] * (self.march.count + 1))
         stretches: list[Stretch] = [
-            replace(stretch, function=Tiled.of(space, part.reshape(-1, space.size)))
+            replace(stretch, function=space.function(part.reshape(-1, space.size)))
             for stretch, space, part in zip(self.stretches, self.spaces, parts, strict=True)
         ]
         return self.march.timeline.joined(stretches, self.method.run.seed)

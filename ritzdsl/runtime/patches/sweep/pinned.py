@@ -19,12 +19,8 @@ class Pinned(Operator):
         super().__init__(replace(stated, coordinates=kept, parameters=()), marching)
         self.stated, self.values = stated, np.mean(stated.parameters, axis=1)
 
-    def kernel(self, functions: Sequence[Pointwise], gradients: bool = False) -> Kernel:
-        if (key := (*functions, gradients)) not in self._kernels:
-            self._kernels[key] = _Padded(
-                self, super().kernel(functions, gradients).chunk, functions, gradients
-            )
-        return self._kernels[key]
+    def _new_kernel(self, functions: Sequence[Pointwise], chunk: int, gradients: bool) -> Kernel:
+        return _Padded(self, chunk, functions, gradients)
 
     @property
     def where(self) -> str:
