@@ -18,6 +18,7 @@ from ritzdsl.text import counted, decoded, listed, read_bytes
 
 SEPARATORS = ("\t", ";", " ", ",")
 MAX_TITLE_LINES = 200
+BLOCK = 2**17  # characters parsed at once, so that they stay in cache
 NOT_MEASURED = frozenset({"", "nan", "na", "n/a", "#n/a"})
 
 _NUMBER = re.compile(r"[-+−]?(?:[0-9]+(?:\.[0-9]*|,[0-9]+)?|[.,][0-9]+)(?:e[-+−]?[0-9]+)?", re.IGNORECASE)
@@ -35,6 +36,9 @@ class Sheet:
     separator: str
     header: tuple[str, ...]
     header_line: int  # 0 where a file of numbers has none
+
+    def __post_init__(self) -> None:
+        self._numbers  # noqa: B018 (the slow part, which a caller may want done while it waits for other work)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -94,21 +98,32 @@ class Sheet:
         return self.refusal(None, None, f"the file has no column `{name}`", remedy)
 
     @cached_property
-    def _body(self) -> str:
-        return "".join(self.text.split("\n", self.header_line)[self.header_line :]).rstrip()
+    def _body(self) -> slice:
+        """Where the rows lie in the text."""
+        start, stop = 0, len(self.text)
+        for _ in range(self.header_line):
+            start = self.text.find("\n", start) + 1 or stop
+        while stop > start and self.text[stop - 1].isspace():
+            stop -= 1
+        return slice(start, stop)
 
     @cached_property
     def _numbers(self) -> np.ndarray | None:
-        """The whole body at once, where it is plain numbers. A JSON parser reads them faster than NumPy."""
-        body, separator, width = self._body.encode(), self.separator.encode(), len(self.header)
-        layout = body.translate(None, b"0123456789+-.eE ".replace(separator, b"")) + b"\n"
-        if not body or layout != (separator * (width - 1) + b"\n") * layout.count(b"\n"):
-            return None
-        try:
-            numbers = orjson.loads(b"[" + body.translate(bytes.maketrans(separator + b"\n", b",,")) + b"]")
-        except orjson.JSONDecodeError:
-            return None
-        return np.array(numbers, dtype=float).reshape(-1, width)
+        """The whole body, where it is plain numbers. A JSON parser reads them faster than NumPy."""
+        start, stop, width = self._body.start, self._body.stop, len(self.header)
+        separator, blocks = self.separator.encode(), []
+        while start < stop:
+            end = self.text.find("\n", start + BLOCK, stop) + 1 or stop + 1
+            block, start = self.text[start : end - 1].encode(), end
+            layout = block.translate(None, b"0123456789+-.eE ".replace(separator, b"")) + b"\n"
+            if layout != (separator * (width - 1) + b"\n") * layout.count(b"\n"):
+                return None
+            try:
+                numbers = orjson.loads(b"[%b]" % block.replace(separator, b",").replace(b"\n", b","))
+            except orjson.JSONDecodeError:
+                return None
+            blocks.append(np.fromiter(numbers, float, len(numbers)))
+        return np.concatenate(blocks).reshape(-1, width) if blocks else None
 
     @cached_property
     def _records(self) -> list[tuple[int, list[str]]]:
@@ -136,7 +151,8 @@ class Sheet:
         return cells[0].startswith("#") and not (_LABEL.fullmatch(cells[0]) and len(cells) > 1)
 
     def _split(self) -> Iterator[tuple[int, list[str]]]:
-        body = self._body if self.separator == " " else re.sub(f'" +(?={self.separator})', '"', self._body)
+        body = self.text[self._body]
+        body = body if self.separator == " " else re.sub(f'" +(?={self.separator})', '"', body)
         lines = (line.strip(" ") for line in body.split("\n"))
         # Strict, or a quotation mark that is never closed would swallow the rows after it.
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
@@ -188,8 +204,9 @@ class Sheet:
 
 def read_sheet(path: str | Path, names: Collection[str] | None = None) -> Sheet:
     """Reads a file whose header has some of these names, or with None a file of numbers under any header."""
-    text = re.sub("\r\n?", "\n", decoded(read_bytes(Path(path))))
-    head = text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]
+    text = decoded(read_bytes(Path(path)))
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    head = [line[0] for line in islice(re.finditer("^.*", text, re.MULTILINE), MAX_TITLE_LINES)]
     found = _numbers_header(head) if names is None else _named_header(head, names)
     if found is None:
         if "\0" in text[:1000]:

@@ -10,7 +10,7 @@ import numpy as np
 from ritzdsl.cli import options
 from ritzdsl.cli.display import warn, write_out
 from ritzdsl.cli.main import DONE
-from ritzdsl.cli.saved import Opened, open_result
+from ritzdsl.cli.saved import Opened, Opening
 from ritzdsl.errors import refusal
 from ritzdsl.layout import Layout
 from ritzdsl.results.csv import csv_chunks
@@ -41,10 +41,11 @@ class Request(NamedTuple):
 
 
 def read_request(arguments: argparse.Namespace) -> Request:
-    opened = open_result(arguments)
+    opening = Opening(arguments)
+    sheet = read_sheet(arguments.points, opening.saved.coordinates) if arguments.points else None
+    opened = opening.opened()
     layout, at = opened.program.layout, opened.at
-    if arguments.points:
-        sheet = read_sheet(arguments.points, layout.names)
+    if sheet is not None:
         inside = layout.contains(points := listed_points(sheet, layout, at))
         return Request(opened, points, inside, None if inside.all() else sheet.lines[int(np.argmin(inside))])
     if arguments.grid is None and not at:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ritzdsl.cli import options
 from ritzdsl.cli.display import out, printable
 from ritzdsl.cli.main import DONE
-from ritzdsl.cli.saved import open_result
+from ritzdsl.cli.saved import Opening
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    opened = open_result(arguments, "ritzdsl.results.export")
+    opened = Opening(arguments).opened("ritzdsl.results.export")
     solution, at = opened.solution(), opened.at
     first, *others = solution.export(arguments.to, grid=arguments.grid, at=at, expressions=arguments.expr)
     out.print(f"wrote {printable(str(first))}" + (f" and its {len(others)} snapshots" if others else ""))

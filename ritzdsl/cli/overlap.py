@@ -1,4 +1,4 @@
-"""Running the front end in a second process, while this one imports what the rest of the command needs."""
+"""Running the front end in a second process, while this one loads what the rest of the command needs."""
 
 import os
 import pickle
@@ -9,34 +9,42 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import NoReturn, TypeVar
+from typing import Generic, NoReturn, TypeVar
 
 Result = TypeVar("Result")
 
 
-def while_loading(task: Callable[[], Result], *modules: str) -> Result:
-    """`task()`, while the `modules` load in turn. Those that have not begun by its end are left."""
-    # A fork costs nothing, where a fresh interpreter costs half the gain; but only Linux forks safely.
-    if sys.platform != "linux" or "jax" in sys.modules:
-        return task()
-    reading, writing = os.pipe()
-    if (child := os.fork()) == 0:
-        os.close(reading)
-        reply(task, writing)
-    os.close(writing)
-    done = threading.Event()
-    loading = threading.Thread(target=load, args=(modules, done), daemon=True)
-    loading.start()
-    with open(reading, "rb") as stream:
-        content = stream.read()
-    done.set()
-    if status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
-        raise ChildProcessError(f"the process that read the problem ended with status {status}")
-    result = pickle.loads(content)
-    if isinstance(result, Exception):
-        raise result
-    loading.join()
-    return result
+class Beside(Generic[Result]):
+    """A task that starts now, and runs beside whatever this process does until it asks for the result."""
+
+    def __init__(self, task: Callable[[], Result]) -> None:
+        self._task, self._child = task, 0
+        # A fork costs nothing, where a fresh interpreter costs half the gain; but only Linux forks safely.
+        if sys.platform == "linux" and "jax" not in sys.modules:
+            self._pipe, writing = os.pipe()
+            self._child = os.fork()
+            if not self._child:
+                os.close(self._pipe)
+                reply(task, writing)
+            os.close(writing)
+
+    def result(self, *modules: str) -> Result:
+        """While it waits, the `modules` load in turn. A refusal is raised without waiting for them."""
+        if not self._child:
+            return self._task()
+        done = threading.Event()
+        loading = threading.Thread(target=load, args=(modules, done), daemon=True)
+        loading.start()
+        with open(self._pipe, "rb") as stream:
+            content = stream.read()
+        done.set()
+        if status := os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1]):
+            raise ChildProcessError(f"the process that read the problem ended with status {status}")
+        result = pickle.loads(content)
+        if isinstance(result, Exception):
+            raise result
+        loading.join()
+        return result
 
 
 def load(modules: tuple[str, ...], done: threading.Event) -> None:

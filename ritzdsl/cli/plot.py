@@ -6,7 +6,7 @@ from pathlib import Path
 from ritzdsl.cli import options
 from ritzdsl.cli.display import out, printable
 from ritzdsl.cli.main import DONE
-from ritzdsl.cli.saved import open_result
+from ritzdsl.cli.saved import Opening
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    opened = open_result(arguments, "ritzdsl.results.pictures.fields")
+    opened = Opening(arguments).opened("ritzdsl.results.pictures.fields")
     solution, at = opened.solution(), opened.at
     name = arguments.folder.resolve().name.removesuffix(".out") + ("_history" if arguments.history else "")
     path = arguments.out or Path(f"{name}.png")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ritzdsl.cli.display import warn
 from ritzdsl.cli.options import by_name
-from ritzdsl.cli.overlap import while_loading
+from ritzdsl.cli.overlap import Beside
 from ritzdsl.program import Program
 from ritzdsl.results.archive import Saved, read_program, read_solution
 from ritzdsl.results.grid import check_fixed
@@ -30,17 +30,22 @@ class Opened(NamedTuple):
         return solution.mode(self.mode) if self.mode else solution
 
 
-def open_result(arguments: argparse.Namespace, *modules: str) -> Opened:
-    """The `modules` are those that the command will need next."""
-    saved = Saved.open(arguments.folder)
+class Opening:
+    """A result whose spec is being read in a second process."""
 
-    def read() -> Opened:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.saved, self._arguments = Saved.open(arguments.folder), arguments
+        self._reading = Beside(self._read)
+
+    def opened(self, *modules: str) -> Opened:
+        """The `modules` are those that the command will need next."""
+        front_end = ["ritzdsl.results.expressions"] * bool(self._arguments.expr)
+        return self._reading.result(self.saved.network[0], "ritzdsl.results.solution", *front_end, *modules)
+
+    def _read(self) -> Opened:
         from ritzdsl.results.expressions import constant_value
 
-        program, given = read_program(saved), by_name(arguments.at, "--at")
+        program, given = read_program(self.saved), by_name(self._arguments.at, "--at")
         at = {name: constant_value(program.source.problem, text) for name, text in given.items()}
         check_fixed(program.layout, at)
-        return Opened(program, saved, at, arguments.mode)
-
-    front_end = ["ritzdsl.results.expressions"] * bool(arguments.expr)
-    return while_loading(read, saved.network[0], "ritzdsl.results.solution", *front_end, *modules)
+        return Opened(program, self.saved, at, self._arguments.mode)

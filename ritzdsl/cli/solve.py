@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ritzdsl import api
 from ritzdsl.cli import STARTED, cluster, options
 from ritzdsl.cli.display import out, printable, show_diagnostics, warn, write_out
-from ritzdsl.cli.overlap import while_loading
+from ritzdsl.cli.overlap import Beside
 from ritzdsl.cli.progress import interruptible, progress
 from ritzdsl.errors import RitzError
 from ritzdsl.program import Program
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     folder = arguments.out or Path(f"{arguments.file.stem}.out")
     cluster.check(arguments)
     check_destination(folder)
-    program = while_loading(lambda: build(arguments), "jax", "equinox", "ritzdsl.runtime.patches.driver")
+    program = Beside(lambda: build(arguments)).result("jax", "equinox", "ritzdsl.runtime.patches.driver")
     show_diagnostics(RitzError(*program.warnings, file=program.source.file, text=program.source.text))
 
     from ritzdsl.cli.answer import exit_status, show_summary

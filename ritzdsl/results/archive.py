@@ -42,6 +42,11 @@ class Saved(NamedTuple):
         return cls(folder, read_record(folder))
 
     @property
+    def coordinates(self) -> list[str]:
+        with reading(self.folder):
+            return list(self.record["coordinates"].keys())
+
+    @property
     def network(self) -> tuple[str, str]:
         """The module and the class that read its weights."""
         with reading(self.folder):
@@ -62,6 +67,7 @@ def pack(solution: "Solution") -> dict[str, bytes]:
     }
     record = summarise(outcome, program.tolerance, solution.seed, solution.seconds) | {
         "name": solution.name,
+        "coordinates": solution.coordinates,
         "set": dict(program.source.overrides),
         "inputs": {given: names[content] for given, content in program.inputs.items()},
         "module_files": list(program.files),

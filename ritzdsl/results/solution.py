@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from ritzdsl.errors import refusal
 from ritzdsl.program import Program
@@ -134,7 +135,9 @@ class Solution:
             return np.empty((0, len(wanted), max(self.outputs.values()) + 1))
         share = partial(self.network.derivatives, wanted=wanted)
         threads = max(1, min(len(points) // POINTS_FOR_A_THREAD, os.cpu_count() or 1))
-        with ThreadPoolExecutor(threads) as pool:
+        if threads == 1:
+            return share(points)
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
             return np.concatenate(list(pool.map(share, np.array_split(points, threads))))
 
     @cached_property
