@@ -342,6 +342,7 @@ class Domain:
 
     # Features
 
+    @cached_property
     def corners(self) -> list[Corner]:
         """In the plane, where the boundary or an interface turns or branches. In space, re-entrant edges."""
         if self.dimension == 3:

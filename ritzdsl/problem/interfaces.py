@@ -9,7 +9,7 @@ import sympy as sp
 from ritzdsl.geometry import Along, Box, Domain, HalfSpace, Shape
 from ritzdsl.problem.atoms import Inside, Table
 from ritzdsl.problem.context import Context
-from ritzdsl.problem.levels import roots, surface
+from ritzdsl.problem.levels import rays, roots, surface
 from ritzdsl.problem.traits import SOLVED, Has
 from ritzdsl.problem.values import NamedPart
 from ritzdsl.problem.walk import nodes, substituted
@@ -72,7 +72,8 @@ class Interfaces:
             for level in _levels(node):
                 if not self.context.traits(level).flags & (SOLVED | Has.NORMAL):
                     for branch in _smooth_branches(self.context, level):
-                        self._add_level(branch)
+                        for part in rays(self.context, branch):
+                            self._add_level(part)
 
     def add_shape(self, shape: Shape) -> None:
         self._shapes[shape] = None

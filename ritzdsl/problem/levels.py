@@ -78,6 +78,22 @@ def _sign_changes(function: Level, grid: np.ndarray) -> list[float]:
     return sorted({float(f"{root:.15g}") + 0.0 for root in (*high, *grid[isolated])})
 
 
+def rays(context: Context, level: sp.Expr) -> list[sp.Expr]:
+    """A level that compares an angle with a number, as the line at that angle and the one where it wraps."""
+    angles = [angle for angle in level.atoms(sp.atan2) if len(context.traits(angle).open_axes) > 1]
+    if len(angles) != 1:
+        return [level]
+    offset, once, twice = (level.xreplace({angles[0]: sp.Integer(k)}) for k in range(3))
+    if not all(context.traits(value).is_constant for value in (offset, once, twice)):
+        return [level]
+    offset, once, twice = map(context.value_of, (offset, once, twice))
+    if once == offset or not np.isclose(twice - once, once - offset, rtol=1e-12, atol=0):
+        return [level]
+    (rise, run), angle = angles[0].args, offset / (offset - once)
+    cosine, sine = (sp.Float(x) if abs(x) > 1e-14 else 0 for x in (np.cos(angle), np.sin(angle)))
+    return [rise, cosine * rise - sine * run] if abs(angle) < np.pi else [rise]
+
+
 def _without_root(context: Context, level: sp.Expr) -> sp.Expr:
     """`sqrt(q) - r` has the sign of `q - r^2`, which may be a quadric."""
     varying = [term for term in sp.Add.make_args(level) if not context.traits(term).is_constant]

@@ -19,7 +19,7 @@ def test_triangles_with_named_edges_and_subdomains(tmp_path):
     misfit, volumes = divergence_misfit(domain, domain.low, domain.high, (4, 4))
     assert misfit < 1e-13 and volumes == pytest.approx(dict.fromkeys((0, 1), 45 * np.sin(np.pi / 30)))
     assert measure_of("bore", domain) == pytest.approx(120 * np.sin(np.pi / 60))
-    assert len(domain.corners()) == 120
+    assert len(domain.corners) == 120
     with pytest.raises(RitzError, match='its groups are: "upper", "lower"'):
         Mesh(path, "middle")
 
@@ -31,7 +31,7 @@ def test_format_four_and_straight_sides_of_many_edges(tmp_path, binary):
     cells = [("quad", [(k, k + 1, k + 22, k + 21) for k in range(20)])]
     meshio.gmsh.write(tmp_path / "wedge.msh", meshio.Mesh(points, cells), "4.1", binary=binary)
     domain = Domain(Mesh(tmp_path / "wedge.msh"))
-    assert domain.volume == pytest.approx(1.5) and len(domain.corners()) == 4
+    assert domain.volume == pytest.approx(1.5) and len(domain.corners) == 4
     assert len(domain.quadrature(5)) == 30
 
 

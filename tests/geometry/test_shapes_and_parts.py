@@ -127,7 +127,7 @@ def test_parts_select_the_right_lengths(scale, offset):
 
 def test_corners_are_where_the_boundary_or_a_material_turns():
     def corners(domain):
-        return {tuple(c.point.round(9)): round(c.angle / pi, 9) for c in domain.corners()}
+        return {tuple(c.point.round(9)): round(c.angle / pi, 9) for c in domain.corners}
 
     square = dict.fromkeys([(-1, -1), (-1, 1), (1, -1), (1, 1)], 0.5)
     assert corners(Domain(Polygon([(-1, -1), (0, -1), (1, -1), (1, 1), (-1, 1)]) - HOLE)) == square
@@ -143,7 +143,7 @@ def test_corners_are_where_the_boundary_or_a_material_turns():
 def test_steps_give_planes_and_reentrant_edges():
     step = Domain(Box((0, 0, 0), (2, 2, 1)) - Box((1, 0.5, -1), (3, 3, 3)))
     assert step.planes() == [(0, 1), (1, 0.5)]
-    assert [(c.point.tolist(), c.end.tolist()) for c in step.corners()] == [([1, 0.5, 0], [1, 0.5, 1])]
+    assert [(c.point.tolist(), c.end.tolist()) for c in step.corners] == [([1, 0.5, 0], [1, 0.5, 1])]
     assert Domain(Box((0, 0), (1, 1)) + Box((1, 0), (2, 1))).planes() == []
 
 

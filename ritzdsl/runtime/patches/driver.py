@@ -13,8 +13,9 @@ from ritzdsl.runtime.outcome import DEFAULT_TOLERANCE, Diagnosis, Run
 from ritzdsl.runtime.patches.discrete import Unsuited
 from ritzdsl.runtime.patches.method import OutOfTime
 from ritzdsl.runtime.patches.network import PatchNetwork
+from ritzdsl.runtime.patches.pinches import Pinches
 from ritzdsl.runtime.patches.solvers import Solver, make_solver
-from ritzdsl.runtime.patches.stops import Stop
+from ritzdsl.runtime.patches.stops import Stop, place
 from ritzdsl.runtime.patches.tiles import Tile, Tiled
 from ritzdsl.runtime.system import System
 from ritzdsl.runtime.thresholds import Thresholds
@@ -39,7 +40,7 @@ class Trainer:
         self._solver: Solver | None = None
         self._doubted = False
         self._threads = ThreadpoolController()
-        self._audit, self._thresholds = audit(system), Thresholds(system)
+        self._audit, self._thresholds, self._pinches = audit(system), Thresholds(system), Pinches(system)
 
     def _make(self, objective: str) -> Solver:
         return make_solver(self.system, self.run, objective, self.aim, self._audit)
@@ -82,6 +83,7 @@ class Trainer:
             self._per_roughness = max(2.0, evidence.error / self._solver.reached)
         if not evidence.errors and self._solver.reached < np.inf and self._only_slow:
             evidence = self._unchecked(evidence, self._solver.reached)
+        evidence = self._with_pinches(evidence, self._solver.function)
         if not self._audit.complete:
             self._stop, self.exhausted = Stop("unseen"), True
             evidence = replace(evidence, doubt=self._stop.diagnosis(self.system.fields[0].name))
@@ -107,6 +109,20 @@ class Trainer:
         risen = [after for before, after in pairwise(self._errors) if before < after < 1e-6]
         noise = max((error for error in risen if error < 20 * evidence.error), default=0.0)
         return replace(evidence, errors={name: max(error, noise) for name, error in evidence.errors.items()})
+
+    def _with_pinches(self, evidence: Evidence, function: Tiled) -> Evidence:
+        with np.errstate(all="ignore"):
+            pinch = self._pinches.worst(function, evidence.unknowns) if evidence.errors else None
+        if pinch is None:
+            return evidence
+        evidence = replace(evidence, errors={name: e + pinch.error for name, e in evidence.errors.items()})
+        if pinch.error > 0.05:  # finer patches would hardly lower it
+            name = next(field.name for field in self.system.fields if pinch.component in field.components)
+            space = tuple(range(self.system.dimension))
+            where = place(self.system, space, pinch.point[: len(space)])
+            self._stop, self.exhausted = Stop("pinch", where, name), True
+            return replace(evidence, doubt=self._stop.diagnosis(name))
+        return evidence
 
     def _unchecked(self, evidence: Evidence, roughness: float) -> Evidence:
         """With no verifier's word, the roughness is all that can be said of the error."""

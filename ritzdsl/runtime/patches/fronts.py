@@ -90,9 +90,7 @@ class Factors:
             matrix[...] = 0
             for index, places in front.patches:
                 block = jacobian_block(space, terms, index, len(places))
-                _add(
-                    matrix, places, block if len(block) == 1 == len(rates) else np.tensordot(powers, block, 1)
-                )
+                _add(matrix, places, _at_rates(block, powers))
             for places in front.children:
                 _add(matrix, places, remainders.pop())
             remainders.append(self._eliminate(front, matrix))
@@ -131,6 +129,17 @@ class Factors:
         for inner, outer, _, _, across, _ in reversed(self._steps):
             solution[:, inner] -= across @ solution[:, outer]
         return solution
+
+
+def _at_rates(block: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """(rates, size, size), from a block (time orders, size, size) and the rates' powers."""
+    if len(block) == 1:
+        return block
+    combined = powers[:, 1, None, None] * block[1]
+    combined += block[0]
+    for order in range(2, len(block)):
+        combined += powers[:, order, None, None] * block[order]
+    return combined
 
 
 def _add(matrix: np.ndarray, places: np.ndarray, block: np.ndarray) -> None:

@@ -116,7 +116,7 @@ class Pacer:
         moments = latest.moments.blend(slab.moments, share) if latest else slab.moments
         sizes = np.maximum(slab.scales.sizes(moments), self.floor).clip(30 * moments.rounding / self.aim)
         roughness, in_time = slab.roughness(sizes), slab.time_error(sizes)
-        if latest is None and in_time < 0.1:
+        if latest is None and in_time < 0.4:
             # A first slab that is too long still shows how large fields that start from rest will be.
             self.floor = np.maximum(self.floor, sizes * min(1.0, math.sqrt(8 * length / span)))
         if slab.has_jump(roughness, narrower_than=2e-3) and not self.trouble:

@@ -64,17 +64,20 @@ class Refiner:
         region, planes = self.region, self.planes
         low, high = region.bounds.T.tolist()
         root = Cell(tuple(low), tuple(high), (self.usual + 2,) * len(region.axes))
-        # No smooth function fits around a hole or a re-entrant corner, so cells meet at each.
-        points = [corner.point for corner in region.corners if corner.angle > 1.2 * math.pi]
-        points += list(region.rounds.mean(axis=2))
-
-        def further(cell: Cell) -> tuple[int, float] | None:
-            inside = (point for point in points if cell.touches(point))
-            through = [plane for point in inside for plane in enumerate(point) if cell.spans(*plane)]
-            return most_central(cell, through) or self._around_rounds(cell) or self.too_coarse(cell)
-
-        cells = [leaf for cell in split_at(root, planes) for leaf in subdivide(cell, further)]
+        cells = [leaf for cell in split_at(root, planes) for leaf in subdivide(cell, self.first_split)]
         return cells if len(cells) < 5 else [cell.resized([self.usual] * len(cell.sizes)) for cell in cells]
+
+    @cached_property
+    def _meeting_points(self) -> list[np.ndarray]:
+        """No smooth function fits around a hole or a re-entrant corner, so cells meet at each."""
+        points = [np.array(corner.point) for corner in self.region.corners if corner.angle > 1.2 * math.pi]
+        return points + list(self.region.rounds.mean(axis=2))
+
+    def first_split(self, cell: Cell) -> tuple[int, float] | None:
+        """Where the shape or the data call for a split, whatever the solution is."""
+        inside = (point for point in self._meeting_points if cell.touches(point))
+        through = [plane for point in inside for plane in enumerate(point) if cell.spans(*plane)]
+        return most_central(cell, through) or self._around_rounds(cell) or self.too_coarse(cell)
 
     def _around_rounds(self, cell: Cell) -> tuple[int, float] | None:
         """Where to split a cell that is much larger than the hole at its corner."""
@@ -193,12 +196,14 @@ class Refiner:
             # Halving a smooth solid gains a factor of about 100, and each unit about 3.
             size = int(np.clip(size - round(math.log(100 / excess, 3)), self.usual, size))
             return [
-                child.resized([size if self._is_cut(child) else max(size - 3, self.usual - 1)] * 3)
+                child.resized([size if self.is_cut(child) else max(size - 3, self.usual - 1)] * 3)
                 for child in children
             ]
         return children
 
-    def _is_cut(self, cell: Cell) -> bool:
+    def is_cut(self, cell: Cell) -> bool:
+        if not (domain := self.region.domain) or (domain.is_box and not domain.regions):
+            return False
         return not all(
             piece.whole for piece in self.region.pieces(np.array(cell.low), np.array(cell.high), (1, 1, 1))
         )

@@ -64,7 +64,7 @@ class Region:
 
     @cached_property
     def corners(self) -> list[Corner]:
-        return self.domain.corners() if self.domain and self.space == 2 else []
+        return self.domain.corners if self.domain and self.space == 2 else []
 
     @cached_property
     def rounds(self) -> np.ndarray:

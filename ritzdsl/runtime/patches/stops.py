@@ -42,6 +42,10 @@ REASONS = {
         "the data have more fine detail than could be searched for",
         "smooth the data, or state their jumps with `if`",
     ),
+    "pinch": (
+        "two materials of high contrast touch at a point, through which passes a flux that no patch resolves",
+        "give the contact the width, or the gap, that it really has",
+    ),
     "saddle": (
         "the state found is not a minimum of the energy",
         "give a `guess` near the minimum that you want",
