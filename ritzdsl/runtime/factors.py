@@ -16,7 +16,9 @@ class HostLU:
         self._factors = factor(matrix.T, overwrite_a=True)[:2]  # the transpose is in LAPACK's order
 
     def solve(self, right: np.ndarray) -> np.ndarray:
-        return self._solve(*self._factors, right, trans=1, overwrite_b=True)[0]
+        factors, pivots = self._factors
+        # SciPy shifts the pivots in place for the length of a call, which another thread would see.
+        return self._solve(factors, pivots.copy(), right, trans=1, overwrite_b=True)[0]
 
 
 class DeviceLU:

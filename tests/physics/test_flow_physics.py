@@ -136,8 +136,6 @@ def test_convection_in_a_box_heated_from_the_side():
     )
 
 
-@pytest.mark.slow
-@may_fall_short
 def test_seepage_in_mixed_form():
     solves("""
         domain x in [0, 100], y in [0, 40]
@@ -147,7 +145,7 @@ def test_seepage_in_mixed_form():
         equation q = -1e-9 * grad(p)
         equation div(q) = 0
         on y = 40: p = w
-        on rest: dot(q, normal) = 0
+        on not y = 40: dot(q, normal) = 0
         exact p = w
         exact q = -1e-9 * grad(w)
     """)

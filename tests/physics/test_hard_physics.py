@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 import pytest
+from scipy.special import j0, j1, jn_zeros
 from truth import is_honest, may_fall_short, solves, trajectory
 
 import ritzdsl
@@ -514,23 +515,71 @@ def test_source_that_is_infinite_at_an_end():
     """)
 
 
-@pytest.mark.slow
-def test_chequerboard_of_high_contrast():
+@pytest.mark.parametrize(
+    ("space", "material"),
+    [
+        ("x in [-1, 1], y in [-1, 1]", "if x * y > 0 then 1e4 else 1"),
+        ("x in [-1, 1], y in [-1, 1]", "if abs(y) < 0.7 * abs(x) then 1 else 1e-6"),
+        pytest.param(
+            "x in [-1, 1], y in [-1, 1], z in [0, 1]", "if x * y > 0 then 1e6 else 1", marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_conductors_that_touch_at_a_point(space, material):
     solution = ritzdsl.solve(
-        time_limit=8,
-        text="""
-        domain x in [-1, 1], y in [-1, 1]
+        text=f"""
+        domain {space}
         field V
-        let k = if x * y > 0 then 1e4 else 1
-        equation div(k * grad(V)) = 0
+        equation div(({material}) * grad(V)) = 0
         on x = -1: V = 0
         on x = 1: V = 1
         on rest: dn(V) = 0
-        report conductance = integral(k * dn(V) on x = 1)
-        tolerance 1e-3
-    """,
+        tolerance 3e-2
+    """
     )
-    assert solution.status == "not_converged" or solution.values["conductance"] == pytest.approx(100, 0.02)
+    assert solution.status == "not_converged"
+    assert "touch at a point" in solution.outcome.diagnosis.why
+    assert "x = 0, y = 0" in solution.outcome.diagnosis.where
+
+
+def test_chequerboard_with_data_by_angle():
+    solves("""
+        domain x in [-1, 1], y in [-1, 1]
+        field u
+        let g = 0.3
+        let turn = atan2(y, x)
+        let a = abs(if turn < -3 * pi / 4 then turn + 7 * pi / 4 else turn - pi / 4)
+        let w = (x^2 + y^2)^(g / 2) * (
+            if a < pi / 4 then cos(g * a) / cos(g * pi / 4)
+            else if a < 3 * pi / 4 then sin(g * (pi / 2 - a)) / sin(g * pi / 4)
+            else -cos(g * (pi - a)) / cos(g * pi / 4))
+        equation div((if x * y > 0 then 1 / tan(pi * g / 4)^2 else 1) * grad(u)) = 0
+        on boundary: u = w
+        exact u = w
+        tolerance 1e-2
+    """)
+
+
+@pytest.mark.slow
+def test_disk_plunged_into_a_bath():
+    zeros = jn_zeros(0, 400)
+
+    def series(x, y, t):
+        modes = j0(np.outer(np.hypot(x, y), zeros)) * np.exp(-np.outer(t, zeros**2))
+        return {"T": 1 - modes @ (2 / zeros / j1(zeros))}
+
+    solves(
+        """
+        domain (x, y) in disk((0, 0), 1)
+        time t in [0, 0.5]
+        field T
+        equation T_t = lap(T)
+        on boundary: T = 1
+        on t = 0: T = 0
+        tolerance 1e-2
+    """,
+        series,
+    )
 
 
 @pytest.mark.slow

@@ -88,3 +88,20 @@ def test_arnoldi_puts_an_eigenvalue_under_the_shift_first():
     block = np.random.default_rng(0).normal(size=(4, len(offsets)))
     pairs = arnoldi(lambda z: z / offsets, block, np.ones(len(offsets)), True, lambda _: False)
     np.testing.assert_allclose(pairs.offsets, offsets[:4], rtol=1e-8)
+
+
+STRING = "domain x in [0, pi]  field u  eigenvalue k[3]  on boundary: u = 0  equation -u_xx = "
+
+
+def test_a_report_can_use_any_eigenvalue():
+    solution = ritzdsl.solve(text=STRING + "k * u  report gap = k[3] - k[1]  report octave = sqrt(k[2] / k)")
+    assert [solution.values[name] for name in ("gap", "octave")] == pytest.approx([8, 2], rel=1e-6)
+    assert 0 < solution.outcome.values["gap"].error < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"), [("k * u  report r = k[4]", r"eigenvalue k\[4\]"), ("k[2] * u", "are for reports")]
+)
+def test_a_later_eigenvalue_is_refused_where_it_has_no_value(ending, message):
+    with pytest.raises(ritzdsl.RitzError, match=message):
+        ritzdsl.compile(text=STRING + ending)

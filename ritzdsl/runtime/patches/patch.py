@@ -22,6 +22,9 @@ class Patch:
     order: tuple[int, ...]
     seed: int | None
     derivatives: Derivatives
+    # Not `cached_property`, whose lock in Python 3.11 would let only one thread make these at a time.
+    _basis: Basis | None = field(default=None, repr=False)
+    _interior: Table | None = field(default=None, repr=False)
     _surface: tuple[bytes, Table, np.ndarray] | None = field(default=None, repr=False)
 
     @cached_property
@@ -37,23 +40,27 @@ class Patch:
         """How many plain Gauss rules its quadrature is worth."""
         return len(self.piece.volume) / math.prod(self.order)
 
-    @cached_property
+    @property
     def basis(self) -> Basis:
-        if self.piece.whole:
-            return product_basis(self.cell.sizes, self.seed)
-        inside = Measure(self.local(self.piece.volume.points), self.piece.volume.weights)
-        return product_basis(self.cell.sizes, self.seed, cut=True).restricted(inside)
+        if self._basis is None and self.piece.whole:
+            self._basis = product_basis(self.cell.sizes, self.seed)
+        elif self._basis is None:
+            inside = Measure(self.local(self.piece.volume.points), self.piece.volume.weights)
+            self._basis = product_basis(self.cell.sizes, self.seed, cut=True).restricted(inside)
+        return self._basis
 
     @cached_property
     def stretch(self) -> np.ndarray:
         return np.array([np.prod(2 / self.widths[list(axes)]) for axes in self.derivatives])
 
-    @cached_property
+    @property
     def interior(self) -> Table:
         """The table on the piece's own quadrature."""
-        if self.piece.whole:
-            return gauss_table(self.basis, self.order, self.derivatives)
-        return self.table(self.piece.volume.points)
+        if self._interior is None and self.piece.whole:
+            self._interior = gauss_table(self.basis, self.order, self.derivatives)
+        elif self._interior is None:
+            self._interior = self.table(self.piece.volume.points)
+        return self._interior
 
     def local(self, points: np.ndarray) -> np.ndarray:
         return 2 * (points - self.piece.low) / self.widths - 1

@@ -4,6 +4,7 @@ The vector holds each patch's outer weights, component by component; then the tr
 that neighbouring patches must agree on on their common face; then the scalars.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,8 +19,10 @@ from ritzdsl.runtime.patches.patch import Patch
 from ritzdsl.runtime.patches.region import Region
 from ritzdsl.runtime.patches.tables import Table
 from ritzdsl.runtime.patches.tiles import Tile, Tiled
+from ritzdsl.runtime.workers import each
 
 MEMORY_LIMIT = 4 * 10**9  # bytes of what is kept at the points
+HEAVY_TABLE = 200_000  # points times products
 
 
 @dataclass(frozen=True)
@@ -230,11 +233,18 @@ class Space:
         return self.offsets[:-1, None] + lengths[:, None] * np.arange(self.kind.components)
 
     @cached_property
+    def is_heavy(self) -> bool:
+        """Whether a patch's tables are large enough to be worth a thread."""
+        entries = [len(patch.piece.volume) * math.prod(patch.cell.sizes) for patch in self.patches]
+        return sum(entries) > HEAVY_TABLE * len(entries)
+
+    @cached_property
     def interior(self) -> Site:
-        tables = []
-        for patch in self.patches:
+        def table(patch: Patch) -> Table:
             self.kind.tick()
-            tables.append(patch.interior)
+            return patch.interior
+
+        tables = each(table, self.patches, self.is_heavy)
         return self.site([(k, patch.piece.volume) for k, patch in enumerate(self.patches)], tables)
 
     @cached_property
@@ -248,7 +258,10 @@ class Space:
             trace += [np.arange(*starts[number : number + 2]) for number, _ in sides]
             trace.append(np.full(len(parts[-1]), -1))
             side.append(np.repeat([*(sign for _, sign in sides), 1], [len(part) for part in parts]))
-        tables, constants = zip(*map(Patch.surface, self.patches, measures), strict=True)
+        tables, constants = zip(
+            *each(lambda k: self.patches[k].surface(measures[k]), range(len(measures)), self.is_heavy),
+            strict=True,
+        )
         return self.site(list(enumerate(measures)), tables, *map(np.concatenate, (trace, side, constants)))
 
     def site(
@@ -279,10 +292,13 @@ class Space:
         """(..., points, components, derivatives) of the vectors z (..., size)."""
         lead, shape = z.shape[:-1], (self.kind.components, len(self.kind.derivatives))
         jets = np.empty((*lead, shape[0], len(site.weights), shape[1]))
-        for block in site.blocks:
+
+        def fill(block: Block) -> None:
             coefficients = self.coefficients(z, block.patch)
             values = block.table.jets(coefficients.reshape(-1, coefficients.shape[-1]))
             jets[..., block.points, :] = values.reshape(*lead, shape[0], -1, shape[1]) * block.stretch
+
+        each(fill, site.blocks, self.is_heavy)
         return jets.swapaxes(-2, -3)
 
     def owner(self, points: np.ndarray) -> np.ndarray:

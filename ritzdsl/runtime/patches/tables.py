@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.blas import dtrmm
 
 CHUNK = 40_000  # entries made at once, so that the products stay in cache
+PANEL = 128  # columns of a triangle at once. BLAS's own product would hold the interpreter's lock
 Orders = tuple[int, ...]  # how many times a derivative is taken along each axis
 
 
@@ -149,10 +149,14 @@ Table = Stored | Factored
 
 
 def times_mix(rows: np.ndarray, mix: np.ndarray) -> np.ndarray:
-    """`rows @ mix`, which may overwrite the rows. A square mix is triangular, and so half the work."""
+    """`rows @ mix`. A square mix is upper triangular, and so half the work."""
     if mix.shape[0] != mix.shape[1]:
         return rows @ mix
-    return dtrmm(1.0, mix.T, rows.T, lower=True, overwrite_b=True).T
+    mixed = np.empty(rows.shape)
+    for first in range(0, len(mix), PANEL):
+        last = first + PANEL
+        np.matmul(rows[:, :last], mix[:last, first:last], out=mixed[:, first:last])
+    return mixed
 
 
 def merged(terms: list[tuple[Orders, np.ndarray]]) -> dict[Orders, np.ndarray]:
