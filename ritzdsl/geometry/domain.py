@@ -18,11 +18,12 @@ from ritzdsl.geometry.polytopes import Mesh
 from ritzdsl.geometry.roots import EPSILON, distinct
 from ritzdsl.geometry.rounds import ellipsoid_area_ratio, log_ball_volume, round_skin, round_volume
 from ritzdsl.geometry.scene import OUTSIDE, Pair, Scene
-from ritzdsl.geometry.shapes import Ball, Box, Combination, Round, Shape
-from ritzdsl.geometry.surfaces import Array, freeze, literal
+from ritzdsl.geometry.shapes import Ball, Box, Combination, HalfSpace, Round, Shape
+from ritzdsl.geometry.surfaces import Array, Plane, freeze, literal
 
 Order = int | Sequence[int]
 BATCH = 1 << 14
+MOST_CROSSED_BREAKS = 12
 LABEL_MODULUS = 10**15 + 37  # a prime: the first 50 regions each own a bit of the label, the rest a hash
 
 
@@ -347,7 +348,12 @@ class Domain:
         """In the plane, where the boundary or an interface turns or branches. In space, re-entrant edges."""
         if self.dimension == 3:
             return features.reentrant_edges(self._surroundings(regions=False))
-        return features.plane_corners(self._surroundings()) if self.dimension == 2 else []
+        if self.dimension != 2:
+            return []
+        # Where a break meets a slanted or curved edge, a condition or a material may change.
+        crossed = not self.is_box and len(self.breaks) <= MOST_CROSSED_BREAKS
+        sides = (HalfSpace(Plane.at(axis, value, 2)) for axis, value in self.breaks if crossed)
+        return features.plane_corners(self.with_regions(*sides)._surroundings())
 
     def planes(self) -> list[tuple[int, float]]:
         """The (axis, value) of the shape's flat faces that are at right angles to an axis, inside its box."""

@@ -583,7 +583,6 @@ def test_disk_plunged_into_a_bath():
 
 
 @pytest.mark.slow
-@may_fall_short
 def test_leak_through_a_pinhole():
     solves(
         """

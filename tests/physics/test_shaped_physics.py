@@ -289,8 +289,6 @@ def test_heater_on_part_of_a_face():
     )
 
 
-@pytest.mark.slow
-@may_fall_short
 def test_split_ring_electrodes():
     solves("""
         domain (x, y) in disk((0, 0), 1)

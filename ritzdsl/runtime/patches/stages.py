@@ -30,7 +30,7 @@ class Stages:
 
 @cache
 def stages(count: int, seed: int | None) -> Stages:
-    points = np.append(legendre.legroots([0] * (count - 1) + [-1, 1])[:-1], 1.0)
+    points = np.append(legendre.legroots([0] * (count - 1) + [-1, 1]).real[:-1], 1.0)
     weights = np.linalg.solve(legendre.legvander(points, count - 1).T, np.eye(count)[0])
     values, slopes = family(count + 1, seed).table(np.append(-1.0, points), 1)
     to_outputs = np.linalg.inv(values)
