@@ -46,8 +46,6 @@ _OBJECTIVE = '''\
 def objective(model: DenseNetwork, terms: Terms) -> jax.Array:
     """{meaning}"""
     scalars = terms.scalars(model)
-    inside = sum(term(model, scalars) for term in terms.interior)
-    boundary = sum(term(model, scalars) for term in terms.boundary)
 '''
 
 _MEANINGS = {
@@ -88,13 +86,14 @@ def _discretise(method: Method) -> str:
 
 
 def _objective(problem: Problem, forms: Forms, method: Method) -> str:
-    parts = {}
+    parts, lines = ["inside", "boundary"], ["inside, boundary, _ = terms.totals(model, scalars)"]
     if forms.constraints or problem.data:
-        parts["extra"] = "sum(term(model, scalars) for term in terms.extra)  # constraints and measurements"
+        parts.append("extra")
+        lines = ["inside, boundary, extra = terms.totals(model, scalars)  # extra: constraints and data"]
     if method.objective.name == "holder":
-        parts["penalty"] = "sum(one.weight * one(model, scalars) ** 2 for one in terms.seminorms)"
-    lines = [f"{name} = {value}" for name, value in parts.items()]
-    lines.append(f"return {' + '.join(['inside', 'boundary', *parts])}")
+        parts.append("penalty")
+        lines.append("penalty = sum(one.weight * one(model, scalars) ** 2 for one in terms.seminorms)")
+    lines.append(f"return {' + '.join(parts)}")
     return _OBJECTIVE.format(meaning=_MEANINGS[method.objective.name]) + "".join(f"    {x}\n" for x in lines)
 
 

@@ -13,6 +13,7 @@ from ritzdsl.layout import Layout
 from ritzdsl.program import Program
 from ritzdsl.results.folder import MODULE
 from ritzdsl.results.solution import Solution
+from ritzdsl.runtime.devices import same_programs
 from ritzdsl.runtime.model import Model
 from ritzdsl.runtime.outcome import DEFAULT_TIME_LIMIT, Outcome, Run, Step
 from ritzdsl.text import listed
@@ -48,7 +49,7 @@ def starting_model(earlier: Solution, program: Program) -> Model:
 
 def train_in_float64(train: Train, run: Run) -> Outcome:
     try:
-        with jax.enable_x64(True):
+        with jax.enable_x64(True), same_programs():
             return train(run)
     except jax.errors.JaxRuntimeError as error:
         if "RESOURCE_EXHAUSTED" in str(error):

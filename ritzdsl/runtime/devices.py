@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
+from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, PartitionSpec
 
 _AXIS = "points"
@@ -26,6 +27,18 @@ def joined(coordinator: str, processes: int, process: int) -> Iterator[None]:
     jax.distributed.shutdown()  # waits for the others, so after a failure it is left out
 
 
+@contextmanager
+def same_programs() -> Iterator[None]:
+    """Leave folders out of compiled programs. In JAX 0.12, processes hang if these differ."""
+    setting = "jax_hlo_source_file_canonicalization_regex"
+    earlier = getattr(jax.config, setting)
+    jax.config.update(setting, r".*[/\\]" if jax.process_count() > 1 else earlier)
+    try:
+        yield
+    finally:
+        jax.config.update(setting, earlier)
+
+
 def spread(function: Callable[[Any, Any], Any], summed: bool) -> Callable[[Any, Any], Any]:
     """`function(shared, split)` on every device, with `split` divided between them along its first axis.
 
@@ -35,12 +48,18 @@ def spread(function: Callable[[Any, Any], Any], summed: bool) -> Callable[[Any, 
         return function
     whole, divided = PartitionSpec(), PartitionSpec(_AXIS)
     return jax.shard_map(
-        (lambda *arguments: jax.lax.psum(function(*arguments), _AXIS)) if summed else function,
+        (lambda *arguments: _summed(function(*arguments))) if summed else function,
         mesh=Mesh(np.array(jax.devices()), (_AXIS,)),
         in_specs=(whole, divided),
         out_specs=whole if summed else divided,
         check_vma=False,  # a gradient by `shared` is then each device's own, until it is summed here
     )
+
+
+def _summed(tree: Any) -> Any:
+    """Over the devices, as one message."""
+    flat, rebuild = ravel_pytree(tree)
+    return rebuild(jax.lax.psum(flat, _AXIS))
 
 
 def own_share(joined_result: jax.Array) -> np.ndarray:

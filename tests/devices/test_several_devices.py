@@ -61,7 +61,7 @@ def start(folder, name, devices, *options):
 def assert_matches_one_device(processes, name):
     try:
         expected = ritzdsl.solve(text=SPECS[name])
-        outputs = [process.communicate(timeout=300)[0] for process in processes]
+        outputs = [process.communicate(timeout=90)[0] for process in processes]
     finally:
         for process in processes:
             process.kill()

@@ -17,7 +17,7 @@ from ritzdsl.runtime.dense.sample import Sample
 from ritzdsl.runtime.dense.scalars import Nodes, Scalars
 from ritzdsl.runtime.dense.scales import Scales, slot_units
 from ritzdsl.runtime.dense.seminorm import Seminorm
-from ritzdsl.runtime.dense.terms import Bound, Term, quick_jit
+from ritzdsl.runtime.dense.terms import Bound, Term, quick_jit, sums
 from ritzdsl.runtime.system import Functional, Jet, Load, Pointwise, Slot
 
 _LOAD_ORDER = 48  # of the Gauss rule along a line load
@@ -36,11 +36,15 @@ class Terms(eqx.Module):
     def sums(self) -> tuple[Term, ...]:
         return (*self.interior, *self.boundary, *self.extra)
 
+    def totals(self, model: DenseNetwork, scalars: jax.Array) -> list[jax.Array]:
+        """Of the interior's terms, the boundary's, and the extra ones."""
+        edges = len(self.interior), len(self.interior) + len(self.boundary)
+        return [part.sum() for part in jnp.split(sums(self.sums, model, scalars), edges)]
+
 
 def total(model: DenseNetwork, terms: Terms) -> jax.Array:
     """The objective, less any seminorms."""
-    scalars = terms.scalars(model)
-    return jnp.stack([term(model, scalars) for term in terms.sums]).sum()
+    return sums(terms.sums, model, terms.scalars(model)).sum()
 
 
 class _Builder:

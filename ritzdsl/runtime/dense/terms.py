@@ -1,6 +1,6 @@
 """An objective as weighted sums over fixed points, which `jax.grad` differentiates a few points at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -45,6 +45,9 @@ class Points(eqx.Module):
         return Points(chunks.points, chunks.normals, chunks.weights * (places < len(self)), chunks.blend)
 
 
+Summand = Callable[[Any, Points], Any]
+
+
 class Term(eqx.Module):
     """The weighted sum over some points of a function's rows, or of their squares."""
 
@@ -52,10 +55,6 @@ class Term(eqx.Module):
     function: Bound = eqx.field(static=True)
     slots: tuple[Slot, ...] = eqx.field(static=True)
     squared: bool = eqx.field(static=True)
-
-    def __call__(self, model: DenseNetwork, scalars: jax.Array) -> jax.Array:
-        chunks = self.at.chunks(chunk_size(model), jax.device_count())
-        return _chunked_sum(partial(Term._sum, self), (model, scalars), chunks)
 
     def rows(self, model: DenseNetwork, scalars: jax.Array) -> jax.Array:
         """(points, rows): the function at every point."""
@@ -76,29 +75,43 @@ def chunk_size(model: DenseNetwork) -> int:
     return max(32, stream // model.unit_count)
 
 
-def _accumulate(function: Callable[[Any, Points], Any], variables: Any, chunks: Points, zero: Any) -> Any:
-    def on_one_device(shared: Any, own: Points) -> Any:
-        variables, zero = shared
+def sums(terms: Sequence[Term], model: DenseNetwork, scalars: jax.Array) -> jax.Array:
+    """Each term's value. They are gathered from the devices together, in one message."""
+    chunks = tuple(term.at.chunks(chunk_size(model), jax.device_count()) for term in terms)
+    return _chunked_sums(tuple(partial(Term._sum, term) for term in terms), (model, scalars), chunks)
+
+
+def _accumulate(functions: Sequence[Summand], variables: Any, chunks: Sequence[Points], zero: Any) -> Any:
+    """Each function's sum over its chunks, stacked."""
+
+    def summed(function: Summand, variables: Any, zero: Any, own: Points) -> Any:
         if len(own) == 1:
             return function(variables, own[0])
         return jax.lax.scan(
             lambda sums, at: (jax.tree.map(jnp.add, sums, function(variables, at)), None), zero, own
         )[0]
 
+    def on_one_device(shared: Any, own: Sequence[Points]) -> Any:
+        variables, zero = shared
+        found = [summed(function, variables, zero, at) for function, at in zip(functions, own, strict=True)]
+        return jax.tree.map(lambda *parts: jnp.stack(parts), *found)
+
     return spread(on_one_device, summed=True)((variables, zero), chunks)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _chunked_sum(function: Callable[[Any, Points], jax.Array], variables: Any, chunks: Points) -> jax.Array:
-    """A sum whose gradient is gathered in the same pass, so no chunk's activations are ever stored."""
-    return _accumulate(function, variables, chunks, jnp.zeros(()))
+def _chunked_sums(functions: Sequence[Summand], variables: Any, chunks: Sequence[Points]) -> jax.Array:
+    """Sums whose gradients are gathered in the same pass, so no chunk's activations are ever stored."""
+    return _accumulate(functions, variables, chunks, jnp.zeros(()))
 
 
-def _sum_and_gradient(function: Callable[[Any, Points], jax.Array], variables: Any, chunks: Points) -> Any:
+def _sums_and_gradients(functions: Sequence[Summand], variables: Any, chunks: Sequence[Points]) -> Any:
     zero = jnp.zeros(()), jax.tree.map(jnp.zeros_like, variables)
-    return _accumulate(jax.value_and_grad(function), variables, chunks, zero)
+    return _accumulate([jax.value_and_grad(function) for function in functions], variables, chunks, zero)
 
 
-_chunked_sum.defvjp(
-    _sum_and_gradient, lambda _, gradient, weight: (jax.tree.map(lambda part: weight * part, gradient), None)
-)
+def _pulled_back(_: Sequence[Summand], gradients: Any, weights: jax.Array) -> Any:
+    return jax.tree.map(lambda parts: jnp.tensordot(weights, parts, 1), gradients), None
+
+
+_chunked_sums.defvjp(_sums_and_gradients, _pulled_back)
