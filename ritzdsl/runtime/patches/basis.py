@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from ritzdsl.geometry import Measure
 from ritzdsl.geometry.measure import box_rule
-from ritzdsl.runtime.matrices import inverse_triangle
 from ritzdsl.runtime.patches.tables import Factored, Table, times_mix
 from ritzdsl.runtime.units import family, sines
 
@@ -67,11 +67,11 @@ class Basis:
             rounding += sines(units, self.seed).rounding[self.products[:, axis]]
         stacked = np.vstack([np.diag(rounding / ROUNDING_SHARE), _sketch(weighted)])
         triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
-        mix = inverse_triangle(triangle.T).T * np.sign(np.diag(triangle))
+        mix = dtrtri(triangle)[0] * np.sign(np.diag(triangle))
         kept = np.linalg.norm(rounding[:, None] / ROUNDING_SHARE * mix, axis=0) < 0.5
         mix = mix[:, kept]
         values = times_mix(weighted, mix)
-        mix = mix @ inverse_triangle(np.linalg.cholesky(values.T @ values)).T
+        mix = mix @ dtrtri(np.linalg.cholesky(values.T @ values).T)[0]
         # Past the first function that is left out, the rest are all as good as the roughest.
         depth = self.depth[kept] - min(self.depth[~kept].max(initial=0), self.depth[0] - 4)
         smooth = max(1, min(int(kept[: self.smooth].sum()), int((depth > 1).sum())))
