@@ -29,11 +29,11 @@ def seconds(action, *arguments, **options):
 
 
 def time_solves(specs, folder):
-    print(f"{'solve':22}{'command':>9}{'GB':>6}{'API, again':>12}")
+    print(f"{'solve':22}{'command':>9}{'API, again':>12}")
     for name, spec in specs.items():
         cold = best_costs({name: [RITZC, "solve", spec, "--no-plot"]}, folder, repeats=1)[name]
         warm = min(seconds(ritzdsl.solve, spec) for _ in range(2))
-        print(f"{name:22}{cold.seconds:9.2f}{cold.gigabytes:6.2f}{warm:12.2f}", flush=True)
+        print(f"{name:22}{cold.seconds:9.2f}{warm:12.2f}", flush=True)
 
 
 def time_other_commands(name, folder):

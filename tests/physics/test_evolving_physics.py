@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import erfc, j0, jn_zeros, ndtr
-from truth import may_fall_short, solves, spectral, trajectory
+from truth import solves, spectral, trajectory
 
 
 def test_two_species_invading_a_plane():
@@ -202,7 +202,6 @@ def test_tracer_carried_out_of_a_pipe():
 
 
 @pytest.mark.slow
-@may_fall_short
 def test_plucked_string():
     def travelling(x, t):
         def shape(s):
@@ -429,7 +428,6 @@ def test_leak_at_one_point_of_a_river():
 
 
 @pytest.mark.slow
-@may_fall_short
 def test_torch_moving_along_a_bar():
     solves(
         """

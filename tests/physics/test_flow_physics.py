@@ -1,7 +1,9 @@
 """Flows and other steady systems, and the same answers by each objective."""
 
 import pytest
-from truth import may_fall_short, solves
+from truth import solves
+
+import ritzdsl
 
 
 def test_periodic_channel_with_suction():
@@ -243,10 +245,9 @@ def test_residual_objective_in_time():
 
 
 @pytest.mark.slow
-@may_fall_short
 def test_lid_driven_cavity_by_velocity_and_pressure():
-    solves(
-        """
+    solution = ritzdsl.solve(
+        text="""
         domain x in [0, 1], y in [0, 1]
         field u[2]
         field p
@@ -257,10 +258,11 @@ def test_lid_driven_cavity_by_velocity_and_pressure():
         constraint integral(p) = 0
         report back = u[1](0.5, 0.1719)
         tolerance 1e-2
-    """,
-        reports={"back": -0.38857},
-        within=2e-2,
+    """
     )
+    assert solution.status == "converged"
+    # The published value is for a lid with sharp ends, which moves the fifth digit.
+    assert solution.values["back"] == pytest.approx(-0.38857, rel=2e-4)
 
 
 @pytest.mark.slow

@@ -175,7 +175,6 @@ def test_column_under_its_own_weight():
 
 
 @pytest.mark.slow
-@may_fall_short
 def test_iron_shield_at_a_contrast_of_a_million():
     solves("""
         domain (x, y) in disk((0, 0), 2)
