@@ -351,7 +351,7 @@ class Domain:
         if self.dimension != 2:
             return []
         # Where a break meets a slanted or curved edge, a condition or a material may change.
-        crossed = not self.is_box and len(self.breaks) <= MOST_CROSSED_BREAKS
+        crossed = (self.regions or not self.is_box) and len(self.breaks) <= MOST_CROSSED_BREAKS
         sides = (HalfSpace(Plane.at(axis, value, 2)) for axis, value in self.breaks if crossed)
         return features.plane_corners(self.with_regions(*sides)._surroundings())
 

@@ -519,6 +519,7 @@ def test_source_that_is_infinite_at_an_end():
     ("space", "material"),
     [
         ("x in [-1, 1], y in [-1, 1]", "if x * y > 0 then 1e4 else 1"),
+        ("x in [-1, 1], y in [-1, 1]", "if x * (y - 0.5 * x) > 0 then 1e4 else 1"),
         ("x in [-1, 1], y in [-1, 1]", "if abs(y) < 0.7 * abs(x) then 1 else 1e-6"),
         pytest.param(
             "x in [-1, 1], y in [-1, 1], z in [0, 1]", "if x * y > 0 then 1e6 else 1", marks=pytest.mark.slow
