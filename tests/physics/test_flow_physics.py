@@ -3,8 +3,6 @@
 import pytest
 from truth import solves
 
-import ritzdsl
-
 
 def test_periodic_channel_with_suction():
     solves("""
@@ -246,8 +244,8 @@ def test_residual_objective_in_time():
 
 @pytest.mark.slow
 def test_lid_driven_cavity_by_velocity_and_pressure():
-    solution = ritzdsl.solve(
-        text="""
+    solution = solves(
+        """
         domain x in [0, 1], y in [0, 1]
         field u[2]
         field p
@@ -258,9 +256,9 @@ def test_lid_driven_cavity_by_velocity_and_pressure():
         constraint integral(p) = 0
         report back = u[1](0.5, 0.1719)
         tolerance 1e-2
-    """
+    """,
+        reports={"back": -0.388562},  # from a solve of this spec whose field errors were under 3e-5
     )
-    assert solution.status == "converged"
     # The published value is for a lid with sharp ends, which moves the fifth digit.
     assert solution.values["back"] == pytest.approx(-0.38857, rel=2e-4)
 
